@@ -2,7 +2,7 @@
 BUILD ?= build
 PREFIX ?= /usr/local
 
-.PHONY: all demo test bench install clean
+.PHONY: all demo test coverage bench install clean
 
 # $(call compile,PACKAGE_GROUPS,CMAKE_OPTIONS)
 define compile
@@ -20,6 +20,11 @@ demo: all
 test:
 	$(call compile,build test,-DSATEEN_TESTS=ON)
 	ctest --test-dir "$(BUILD)" --parallel $$(nproc) --output-on-failure --no-tests=error $(CTEST_FLAGS)
+
+coverage: BUILD = build-coverage
+coverage:
+	$(call compile,build test,-DSATEEN_TESTS=ON -DCMAKE_C_FLAGS_RELEASE="-Og --coverage -fprofile-update=single")
+	scripts/coverage.sh "$(BUILD)" $(CTEST_FLAGS)
 
 bench:
 	$(call compile,build test bench,-DSATEEN_TESTS=ON)
