@@ -20,7 +20,16 @@ for name; do
         "$build/bench/bench_$name"
         "$build/bench/bench_$name" --device cuda
     fi
-    [ "$name" != sweep ] || "${PYTHON:-python3}" bench/sweep/command.py "$build/sateen"
+    if [ "$name" = sweep ]; then
+        tests/python/environment.sh "$build"
+        "$build/python/bin/pip" install -q --disable-pip-version-check jax
+        "$build/python/bin/python" bench/sweep/command.py "$build/sateen"
+        # The idle threads of NumPy's BLAS must not spin while the next row is timed.
+        for device in cpu cuda; do
+            OPENBLAS_THREAD_TIMEOUT=16 XLA_PYTHON_CLIENT_PREALLOCATE=false PYTHONPATH=bench/peers \
+                "$build/python/bin/python" bench/sweep/python "$device"
+        done
+    fi
     if [ -e "$build/bench/peer_$name" ]; then
         "$build/bench/peer_$name"
         OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 mpiexec "$build/bench/peer_$name"

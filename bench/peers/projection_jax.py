@@ -107,10 +107,26 @@ ROWS = {
 }
 
 
+def quadrature(
+    axes: Sequence[tuple[float, float, int]], modes: np.ndarray, counts: Sequence[int]
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The weights as (points, modes), and coordinates that broadcast to (*cells, *points)."""
+    ndim = len(axes)
+    weights, coordinates = np.ones((1, len(modes))), []
+    for j, ((lower, upper, cells), count) in enumerate(zip(axes, counts, strict=True)):
+        xi, weight = np.polynomial.legendre.leggauss(count)
+        values = np.polynomial.legendre.legvander(xi, modes.max())[:, modes[:, j]]
+        factor = weight[:, None] * values * np.sqrt(modes[:, j] + 0.5)
+        weights = (weights[:, None] * factor).reshape(-1, len(modes))
+        shape = [1] * (2 * ndim)
+        shape[j], shape[ndim + j] = cells, count
+        places = np.arange(cells)[:, None] + (xi + 1) / 2
+        coordinates.append((lower + places * (upper - lower) / cells).reshape(shape))
+    return weights, coordinates
+
+
 def time_row(row: Row) -> float:
     """The median seconds of a call."""
-    ndim = len(row.axes)
-    rules = [np.polynomial.legendre.leggauss(row.points or degree + 1) for degree in row.degrees]
     modes = np.array(
         [
             mode
@@ -118,15 +134,8 @@ def time_row(row: Row) -> float:
             if row.full or mode.count(2) <= 1
         ]
     )
-    weights, coordinates = np.ones((1, len(modes))), []
-    for j, ((lower, upper, cells), (xi, weight)) in enumerate(zip(row.axes, rules, strict=True)):
-        values = np.polynomial.legendre.legvander(xi, row.degrees[j])[:, modes[:, j]]
-        factor = weight[:, None] * values * np.sqrt(modes[:, j] + 0.5)
-        weights = (weights[:, None] * factor).reshape(-1, len(modes))
-        shape = [1] * (2 * ndim)
-        shape[j], shape[ndim + j] = cells, len(xi)
-        places = np.arange(cells)[:, None] + (xi + 1) / 2
-        coordinates.append(jnp.asarray((lower + places * (upper - lower) / cells).reshape(shape)))
+    counts = [row.points or degree + 1 for degree in row.degrees]
+    weights, coordinates = quadrature(row.axes, modes, counts)
 
     @jax.jit
     def project(t: jax.Array, matrix: jax.Array, *x: jax.Array) -> jax.Array:
@@ -134,7 +143,7 @@ def time_row(row: Row) -> float:
         parts = [jnp.broadcast_to(part, every_point) for part in row.formula(t, *x)]
         return jnp.stack([part.reshape(-1, len(matrix)) @ matrix for part in parts], axis=1)
 
-    arguments = (jnp.asarray(1.0), jnp.asarray(weights), *coordinates)
+    arguments = (jnp.asarray(1.0), jnp.asarray(weights), *map(jnp.asarray, coordinates))
     project(*arguments).block_until_ready()
     times: list[float] = []
     while sum(times) < 0.2:
@@ -144,7 +153,8 @@ def time_row(row: Row) -> float:
     return statistics.median(times)
 
 
-print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}, ms")
-for name, row in ROWS.items():
-    if len(sys.argv) == 1 or any(word in name for word in sys.argv[1:]):
-        print(f"{name:22} {time_row(row) * 1e3:20.4f}", flush=True)
+if __name__ == "__main__":
+    print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}, ms")
+    for name, row in ROWS.items():
+        if len(sys.argv) == 1 or any(word in name for word in sys.argv[1:]):
+            print(f"{name:22} {time_row(row) * 1e3:20.4f}", flush=True)
