@@ -1,6 +1,6 @@
 /* Operations on seeded random cases that nobody tuned for, ranked by their distance from the time
  * that memory needs for their bytes. A case is named FAMILY-SIZE-DRAW. Tenfold ones need 20 GB, and
- * run only when an argument names them. */
+ * run only when an argument names them. Each comes with its large case, for the growth. */
 #include "sweep/sweep.h"
 
 #include <math.h>
@@ -8,8 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
-enum { DRAWS = 4, MOST_ROWS = 1024, COPY_BYTES = 1 << 29, PATTERN_VALUES = 100003 };
+#include "runtime/context.h"
+
+enum { DRAWS = 4, MOST_ROWS = 2048, COPY_BYTES = 1 << 29, PATTERN_VALUES = 100003 };
 
 static const struct {
     const char *name;
@@ -22,11 +25,12 @@ static const struct {
 typedef struct {
     sweep_case drawn;
     const char *operation;
-    double seconds, bytes;
+    double seconds, bytes, memory;
 } row;
 
 static row rows[MOST_ROWS];
 static size_t row_count;
+static double idle_memory;
 
 int sweep_draw(sweep_case *c, int low, int high)
 {
@@ -102,10 +106,45 @@ sateen_function *sweep_function(int ndim, int components, bool splits)
     return function;
 }
 
+/* The host's peak since the last call, plus what is in use on the GPU now. */
+static double take_memory(sateen_context *ctx)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    FILE *peak = fopen("/proc/self/clear_refs", "w");
+    if (!peak || fputs("5", peak) == EOF || fclose(peak) != 0) exit(EXIT_FAILURE);
+    size_t available = 0, total = 0;
+    if (ctx->cuda) sateen_cuda_memory(ctx->cuda, &available, &total);
+    return 1024 * (double)usage.ru_maxrss + (double)(total - available);
+}
+
 void sweep_time(const sweep_case *c, const char *operation, void (*work)(void *), void *argument,
                 double bytes)
 {
-    rows[row_count++] = (row){*c, operation, bench_time(c->ctx, work, argument), bytes};
+    take_memory(c->ctx);
+    double seconds = bench_time(c->ctx, work, argument);
+    rows[row_count++] = (row){*c, operation, seconds, bytes, take_memory(c->ctx) - idle_memory};
+}
+
+/* `tenfold` begins the rows of a tenfold case, and those of its large one lie just before. */
+static void print_growth(size_t tenfold)
+{
+    size_t count = row_count - tenfold;
+    for (const row *r = rows + tenfold; r < rows + row_count; r++) {
+        const row *large = r - count;
+        printf("%-20s %-20s grows: bytes %5.1f, time %5.1f, memory %5.1f\n", r->drawn.name,
+               r->operation, r->bytes / large->bytes, r->seconds / large->seconds,
+               r->memory / large->memory);
+    }
+}
+
+static sweep_case make_case(sateen_context *ctx, const char *name, size_t family, int size,
+                            int draw)
+{
+    uint64_t seed = (family * 16 + (uint64_t)sateen_min(size, SWEEP_LARGE)) * 16 + draw;
+    sweep_case c = {ctx, size, seed * 0x9E3779B97F4A7C15U, "", ""};
+    snprintf(c.name, sizeof c.name, "%s-%s-%d", name, sizes[size].name, draw);
+    return c;
 }
 
 static int by_size_then_slowest(const void *a, const void *b)
@@ -142,23 +181,31 @@ int main(int argc, char **argv)
     for (int i = 0; i < setup.filter_count; i++)
         wants_tenfold |= strstr(setup.filters[i], "tenfold") != NULL;
 
+    idle_memory = take_memory(setup.ctx);
     for (size_t family = 0; family < SATEEN_LENGTH(families); family++)
-        for (int size = 0; size <= (wants_tenfold ? SWEEP_TENFOLD : SWEEP_LARGE); size++)
-            for (int draw = 0; draw < DRAWS; draw++) {
-                uint64_t seed = (family * 16 + (uint64_t)sateen_min(size, SWEEP_LARGE)) * 16 + draw;
-                sweep_case c = {setup.ctx, size, seed * 0x9E3779B97F4A7C15U, "", ""};
-                snprintf(c.name, sizeof c.name, "%s-%s-%d", families[family].name, sizes[size].name,
-                         draw);
-                if (bench_selected(&setup, c.name)) families[family].run(&c);
+        for (int draw = 0; draw < DRAWS; draw++) {
+            const char *name = families[family].name;
+            sweep_case tenfold = make_case(setup.ctx, name, family, SWEEP_TENFOLD, draw);
+            bool grows = wants_tenfold && bench_selected(&setup, tenfold.name);
+            for (int size = 0; size <= SWEEP_LARGE; size++) {
+                sweep_case c = make_case(setup.ctx, name, family, size, draw);
+                if (bench_selected(&setup, c.name) || (grows && size == SWEEP_LARGE))
+                    families[family].run(&c);
             }
+            if (!grows) continue;
+            size_t first = row_count;
+            families[family].run(&tenfold);
+            print_growth(first);
+        }
 
     double rate = bytes_a_second(setup.ctx);
-    printf("A copy moves %.0f GB/s.\n%-20s %-20s %9s %10s %8s\n", rate / 1e9, "", "", "MB", "ms",
-           "ratio");
+    printf("A copy moves %.0f GB/s.\n%-20s %-20s %9s %10s %8s %9s\n", rate / 1e9, "", "", "MB",
+           "ms", "ratio", "MB held");
     qsort(rows, row_count, sizeof *rows, by_size_then_slowest);
     for (const row *r = rows; r < rows + row_count; r++)
-        printf("%-20s %-20s %9.2f %10.4f %8.2f  %s\n", r->drawn.name, r->operation, r->bytes / 1e6,
-               r->seconds * 1e3, r->seconds * rate / r->bytes, r->drawn.description);
+        printf("%-20s %-20s %9.2f %10.4f %8.2f %9.0f  %s\n", r->drawn.name, r->operation,
+               r->bytes / 1e6, r->seconds * 1e3, r->seconds * rate / r->bytes, r->memory / 1e6,
+               r->drawn.description);
     sateen_context_destroy(setup.ctx);
     return 0;
 }

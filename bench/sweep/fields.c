@@ -1,4 +1,7 @@
 /* The sweep's operations on DG fields. */
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "sweep/sweep.h"
 
 typedef struct {
@@ -8,6 +11,7 @@ typedef struct {
     sateen_weak *weak;
     int64_t point_count;
     double *points;
+    char path[32];
 } subject;
 
 static void project(void *argument)
@@ -40,6 +44,30 @@ static void divide(void *argument)
 {
     subject *s = argument;
     bench_check(sateen_weak_divide(s->weak, &s->field, &s->factor, &s->result, NULL));
+}
+
+static void write_file(void *argument)
+{
+    subject *s = argument;
+    bench_check(sateen_field_write(s->ctx, &s->field, s->path, 0, 0));
+}
+
+static void read_file(void *argument)
+{
+    subject *s = argument;
+    sateen_field field;
+    bench_check(sateen_field_read(s->ctx, s->path, &field));
+    sateen_free(s->ctx, field.data);
+}
+
+static void time_files(const sweep_case *c, subject s, size_t bytes)
+{
+    int file = mkstemp(s.path);
+    if (file < 0) exit(EXIT_FAILURE);
+    close(file);
+    sweep_time(c, "write", write_file, &s, (double)bytes);
+    sweep_time(c, "read", read_file, &s, (double)bytes);
+    unlink(s.path);
 }
 
 static void time_projection(const sweep_case *c, const char *name, subject s, bool splits,
@@ -84,7 +112,7 @@ void sweep_fields(sweep_case *c)
 {
     int ndim = sweep_draw(c, 1, 6), order = sweep_draw(c, 1, ndim <= 3 ? 3 : 2);
     bool is_tensor = sweep_draw(c, 0, 1) && ndim <= 4;
-    subject s = {.ctx = c->ctx};
+    subject s = {.ctx = c->ctx, .path = "/tmp/sateen-sweep-XXXXXX"};
     s.field.basis =
         (sateen_basis){is_tensor ? SATEEN_BASIS_TENSOR : SATEEN_BASIS_SERENDIPITY, ndim, order, 0};
     s.field.components = sweep_draw(c, 1, 3);
@@ -110,6 +138,7 @@ void sweep_fields(sweep_case *c)
     sweep_time(c, "evaluate", evaluate, &s,
                (double)(s.point_count * (ndim + cell_values + s.field.components)) *
                    sizeof(double));
+    if (c->size < SWEEP_LARGE) time_files(c, s, bytes);
     if (ndim <= SATEEN_MAX_CDIM) time_weak_operations(c, s, bytes);
     sateen_free(c->ctx, s.points);
     sateen_free(c->ctx, s.field.data);

@@ -88,6 +88,11 @@ void sweep_species(sweep_case *c)
     time_distribution(c, "Maxwellian", species,
                       SATEEN_DISTRIBUTION_OPTIONS(.density = profile, .temperature = profile), s,
                       bytes);
+    if (c->size != SWEEP_TINY) /* Its velocity grid is too coarse. */
+        time_distribution(
+            c, "corrected Maxwellian", species,
+            SATEEN_DISTRIBUTION_OPTIONS(.density = profile, .temperature = profile, .correct = 1),
+            s, bytes);
     time_moments(c, species, s, bytes);
     sateen_free(c->ctx, s.data);
     sateen_species_destroy(species);

@@ -3,7 +3,7 @@
 
 #include "sweep/sweep.h"
 
-enum { ITERATIONS = 10, VECTOR_PASSES_IN_CG = 13 };
+enum { ITERATIONS = 10 };
 
 typedef struct {
     sateen_context *ctx;
@@ -29,6 +29,12 @@ static void evaluate(void *argument)
 {
     subject *s = argument;
     bench_check(sateen_spline_evaluate(s->space, s->x, s->point_count, s->points, s->values, NULL));
+}
+
+static void differentiate(void *argument)
+{
+    subject *s = argument;
+    bench_check(sateen_spline_evaluate(s->space, s->x, s->point_count, s->points, NULL, s->values));
 }
 
 static void evaluate_grid(void *argument)
@@ -78,8 +84,9 @@ static void time_evaluation(const sweep_case *c, subject s)
     int ndim = sateen_spline_space_describe(s.space)->grid->ndim;
     s.point_count = (int64_t)s.vector_bytes / (int64_t)sizeof(double);
     s.points = sweep_array(c->ctx, (size_t)s.vector_bytes * ndim);
-    s.values = sweep_array(c->ctx, (size_t)s.vector_bytes);
+    s.values = sweep_array(c->ctx, (size_t)s.vector_bytes * ndim);
     sweep_time(c, "spline values", evaluate, &s, (ndim + 2) * s.vector_bytes);
+    sweep_time(c, "spline gradients", differentiate, &s, (2 * ndim + 1) * s.vector_bytes);
     double *greville[SATEEN_SPACE_DIM] = {0};
     for (int j = 0; j < ndim; j++) {
         int64_t count = sateen_spline_space_greville(s.space, j, NULL);
@@ -93,6 +100,38 @@ static void time_evaluation(const sweep_case *c, subject s)
     sateen_free(c->ctx, s.values);
 }
 
+static void time_solvers(const sweep_case *c, sateen_operator *a, subject s)
+{
+    static const struct {
+        const char *name;
+        sateen_method method;
+        int vector_passes; /* In an iteration, with its products. */
+    } solvers[] = {{"10 CG iterations", SATEEN_CG, 13},
+                   {"10 of BiCGStab", SATEEN_BICGSTAB, 22},
+                   {"10 of GMRES", SATEEN_GMRES, 18}};
+    for (size_t i = 0; i < SATEEN_LENGTH(solvers); i++) {
+        bench_check(sateen_solver_create(
+            a, SATEEN_SOLVER_OPTIONS(.method = solvers[i].method, .restart = ITERATIONS),
+            &s.solver));
+        sweep_time(c, solvers[i].name, iterate, &s,
+                   ITERATIONS * solvers[i].vector_passes * s.vector_bytes);
+        sateen_solver_destroy(s.solver);
+    }
+}
+
+static void time_difference(const sweep_case *c, subject s)
+{
+    sateen_spline_space *slopes;
+    bench_check(sateen_spline_space_derive(s.space, 1, &slopes));
+    sateen_space *codomain = sateen_spline_space_vectors(slopes);
+    bench_check(sateen_operator_difference(sateen_vector_space(s.x), codomain, 0, &s.applied));
+    bench_check(sateen_vector_create(codomain, &s.y));
+    sweep_time(c, "difference", apply, &s, 2 * s.vector_bytes);
+    sateen_vector_destroy(s.y);
+    sateen_operator_destroy(s.applied);
+    sateen_spline_space_destroy(slopes);
+}
+
 static void time_kronecker(const sweep_case *c, subject s)
 {
     sateen_operator *mass, *inverse;
@@ -103,10 +142,7 @@ static void time_kronecker(const sweep_case *c, subject s)
     sweep_time(c, "Kronecker product", apply, &s, 2 * s.vector_bytes);
     s.applied = inverse;
     sweep_time(c, "Kronecker solve", apply, &s, 2 * s.vector_bytes);
-    bench_check(sateen_solver_create(mass, NULL, &s.solver));
-    sweep_time(c, "10 CG iterations", iterate, &s,
-               ITERATIONS * VECTOR_PASSES_IN_CG * s.vector_bytes);
-    sateen_solver_destroy(s.solver);
+    time_solvers(c, mass, s);
     sateen_operator_destroy(mass);
     sateen_operator_destroy(inverse);
     sateen_mass_destroy(s.mass);
@@ -175,6 +211,7 @@ void sweep_splines(sweep_case *c)
     }
     subject s = draw_space(c, options, ndim, false);
     time_kronecker(c, s);
+    time_difference(c, s);
     time_evaluation(c, s);
     time_projection(c, "L2 projection", SATEEN_SPLINE_L2, s);
     time_projection(c, "Greville", SATEEN_SPLINE_GREVILLE, s);

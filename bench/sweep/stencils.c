@@ -4,6 +4,7 @@
 typedef struct {
     sateen_stencil *a, *transposed;
     sateen_packed *packed;
+    sateen_operator *applied;
     sateen_vector *x, *y;
 } subject;
 
@@ -42,6 +43,76 @@ static void add_matrices(void *argument)
 {
     subject *s = argument;
     bench_check(sateen_stencil_axpby(SATEEN_SCALAR(0.5), s->a, SATEEN_SCALAR(0.5), s->transposed));
+}
+
+static void scale_matrix(void *argument)
+{
+    subject *s = argument;
+    bench_check(sateen_stencil_scale(SATEEN_SCALAR(-1), s->transposed));
+}
+
+static void take_diagonal(void *argument)
+{
+    subject *s = argument;
+    bench_check(sateen_stencil_diagonal(s->a, SATEEN_DIAGONAL_WRAPPED, s->y));
+}
+
+static void update_ghost_rows(void *argument)
+{
+    subject *s = argument;
+    bench_check(sateen_stencil_update_ghosts(s->transposed));
+}
+
+static void assemble_matrix(void *argument)
+{
+    subject *s = argument;
+    bench_check(sateen_stencil_assemble(s->transposed));
+}
+
+static void pack(void *argument)
+{
+    subject *s = argument;
+    sateen_operator *packed;
+    bench_check(sateen_operator_pack(s->a, NULL, &packed));
+    sateen_operator_destroy(packed);
+}
+
+static void export_csr(void *argument)
+{
+    subject *s = argument;
+    sateen_csr csr;
+    bench_check(sateen_stencil_to_csr(s->a, &csr));
+    sateen_csr_release(&csr);
+}
+
+static void apply(void *argument)
+{
+    subject *s = argument;
+    bench_check(sateen_operator_apply(s->applied, 0, SATEEN_BLOCKS(s->x), SATEEN_BLOCKS(s->y)));
+}
+
+static void copy_vector(void *argument)
+{
+    subject *s = argument;
+    bench_check(sateen_vector_copy(s->x, s->y));
+}
+
+static void scale_vector(void *argument)
+{
+    subject *s = argument;
+    bench_check(sateen_vector_scale(SATEEN_SCALAR(-1), s->y));
+}
+
+static void update_ghosts(void *argument)
+{
+    subject *s = argument;
+    bench_check(sateen_vector_update_ghosts(s->y));
+}
+
+static void assemble_vector(void *argument)
+{
+    subject *s = argument;
+    bench_check(sateen_vector_assemble(s->y));
 }
 
 static void add_vectors(void *argument)
@@ -93,6 +164,19 @@ static void release(sateen_space *space, subject s)
     sateen_space_destroy(space);
 }
 
+static void time_operators(const sweep_case *c, subject s, double matrix, double vector)
+{
+    sateen_operator *a;
+    bench_check(sateen_operator_stencil(s.a, &a));
+    bench_check(sateen_operator_compose(2, (sateen_operator *[]){a, a}, &s.applied));
+    sweep_time(c, "composition", apply, &s, 2 * (matrix + 2 * vector));
+    sateen_operator_destroy(s.applied);
+    bench_check(sateen_operator_jacobi(a, &s.applied));
+    sweep_time(c, "Jacobi", apply, &s, 3 * vector);
+    sateen_operator_destroy(s.applied);
+    sateen_operator_destroy(a);
+}
+
 static void time_matrices(sweep_case *c, sateen_space_options options)
 {
     int64_t slots = 1;
@@ -111,6 +195,16 @@ static void time_matrices(sweep_case *c, sateen_space_options options)
     sweep_time(c, "refresh", refresh, &s, matrix + packed);
     sweep_time(c, "transpose", transpose, &s, 2 * matrix);
     sweep_time(c, "matrix sum", add_matrices, &s, 3 * whole * (double)slots);
+    sweep_time(c, "matrix scale", scale_matrix, &s, 2 * whole * (double)slots);
+    sweep_time(c, "ghost rows", update_ghost_rows, &s, (whole - owned) * (double)slots);
+    sweep_time(c, "matrix assemble", assemble_matrix, &s, (whole - owned) * (double)slots);
+    /* Memory is read in lines of 8 doubles. */
+    sweep_time(c, "diagonal", take_diagonal, &s, owned * (double)(1 + sateen_min(slots, 8)));
+    time_operators(c, s, matrix, owned);
+    if (c->size < SWEEP_LARGE) { /* These set something up, once. */
+        sweep_time(c, "pack", pack, &s, 2 * matrix);
+        sweep_time(c, "to CSR", export_csr, &s, 3 * matrix);
+    }
     release(space, s);
 }
 
@@ -120,6 +214,10 @@ static void time_vectors(sweep_case *c, sateen_space_options options)
     double owned, whole;
     sateen_space *space = draw_space(c, options, 1, &s, &owned, &whole);
     sweep_time(c, "axpy", add_vectors, &s, 3 * whole);
+    sweep_time(c, "copy", copy_vector, &s, 2 * whole);
+    sweep_time(c, "scale", scale_vector, &s, 2 * whole);
+    sweep_time(c, "ghosts", update_ghosts, &s, whole - owned);
+    sweep_time(c, "vector assemble", assemble_vector, &s, whole - owned);
     sweep_time(c, "inner", take_inner, &s, 2 * owned);
     sweep_time(c, "norm", take_norm, &s, owned);
     release(space, s);

@@ -16,9 +16,9 @@ def draw_space(case: Case, row_doubles: Callable[[list[int]], int]) -> sateen.Sp
     # A long direction would not fit the peer's dense matrices.
     ndim = case.randint(2, 3) if case.size in ("tiny", "odd") else 3
     degrees = [case.randint(1, 4) for _ in range(ndim)]
-    periods = [case.randint(0, 1) for _ in range(ndim)]
+    periods = [case.random() < 0.5 for _ in range(ndim)]
     cells = case.extents(ndim, 8 * row_doubles(degrees))
-    case.describe(cells, f"degrees {degrees}, periodic {periods}")
+    case.describe(cells, f"degrees {degrees}, periodic {[*map(int, periods)]}")
     grid = sateen.Grid(0, 1, cells)
     return sateen.SplineSpace(grid, degrees, periodic=periods, device=case.device)
 
@@ -98,8 +98,8 @@ def spline_rows(case: Case) -> Rows:
         ("greville", nodes, [np.linalg.inv(design(space, j, x)) for j, x in enumerate(nodes)]),
     ):
         plan = sateen.SplineProjection(lambda t, x: inseparable(np, x), space, method=method)
-        work, peer = functools.partial(plan, out=y), case.compiled(projected, matrices, lines)
-        yield Row(f"projection, {method}", 3 * size, work, peer, tolerance=1e-8)
+        work, theirs = functools.partial(plan, out=y), case.compiled(projected, matrices, lines)
+        yield Row(f"projection, {method}", 3 * size, work, theirs, tolerance=1e-8)
 
 
 def mass_rows(case: Case) -> Rows:

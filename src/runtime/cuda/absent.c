@@ -66,6 +66,11 @@ sateen_status sateen_cuda_synchronize(sateen_cuda *cuda)
     return absent();
 }
 
+void sateen_cuda_memory(sateen_cuda *cuda, size_t *available, size_t *total)
+{
+    *available = *total = 0;
+}
+
 sateen_status sateen_cuda_alloc(sateen_cuda *cuda, size_t bytes, void **out)
 {
     return absent();

@@ -2,6 +2,12 @@
 #include "runtime/cuda/driver.h"
 #include "runtime/integer.h"
 
+void sateen_cuda_memory(sateen_cuda *cuda, size_t *available, size_t *total)
+{
+    *available = *total = 0;
+    SATEEN_DRIVER_CALL(cuda, cuMemGetInfo, available, total);
+}
+
 sateen_status sateen_cuda_alloc(sateen_cuda *cuda, size_t bytes, void **out)
 {
     *out = NULL;
@@ -11,8 +17,8 @@ sateen_status sateen_cuda_alloc(sateen_cuda *cuda, size_t bytes, void **out)
                           ? CUDA_ERROR_OUT_OF_MEMORY
                           : SATEEN_DRIVER_CALL(cuda, cuMemAlloc, &memory, bytes ? bytes : 1);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) {
-        size_t available = 0, total = 0;
-        SATEEN_DRIVER_CALL(cuda, cuMemGetInfo, &available, &total);
+        size_t available, total;
+        sateen_cuda_memory(cuda, &available, &total);
         return sateen_fail(SATEEN_NO_MEMORY,
                            "cannot allocate %zu bytes of GPU memory: %zu of %zu are free", bytes,
                            available, total);

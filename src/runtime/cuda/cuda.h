@@ -43,6 +43,8 @@ void sateen_cuda_leave(void);
  */
 sateen_status sateen_cuda_bind(sateen_cuda *cuda);
 
+/* The bytes of the GPU's memory that no process uses, and all of them. Zero on failure. */
+void sateen_cuda_memory(sateen_cuda *cuda, size_t *available, size_t *total);
 /* Both kinds of release accept NULL, and wait for the work that is queued. */
 sateen_status sateen_cuda_alloc(sateen_cuda *cuda, size_t bytes, void **out);
 void sateen_cuda_free(sateen_cuda *cuda, void *memory);
