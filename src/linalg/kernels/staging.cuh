@@ -1,6 +1,7 @@
 /* Copying a block's rows to shared memory, in runs of rows that follow one another in the array.
  * A run is widened to aligned pairs of doubles. What that adds lies between the ghost rows. */
 #include "linalg/kernels/row_sum.cuh"
+#include "runtime/cuda/kernels/copy.cuh"
 
 struct staged_run {
     const double *from;
@@ -46,16 +47,6 @@ SATEEN_INLINE void finish_copies(uint64_t *barrier)
 
 #else
 
-SATEEN_INLINE void copy_pair(double *to, const double *from)
-{
-#if __CUDA_ARCH__ >= 800
-    const unsigned address = (unsigned)__cvta_generic_to_shared(to);
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from));
-#else
-    *(double2 *)to = __ldcs((const double2 *)from);
-#endif
-}
-
 /* All warps that know a run share its pairs. */
 SATEEN_INLINE void start_copies(staged_run run, int rows, double *shared, uint64_t *)
 {
@@ -68,15 +59,14 @@ SATEEN_INLINE void start_copies(staged_run run, int rows, double *shared, uint64
 #pragma unroll 8
         for (int pair = threadIdx.x / period * WARP + lane; pair < pairs;
              pair += PLAIN_THREADS / period * WARP)
-            copy_pair(to + 2 * pair, from + 2 * pair);
+            sateen_start_pair_copy(to + 2 * pair, from + 2 * pair);
     }
 }
 
 SATEEN_INLINE void finish_copies(uint64_t *)
 {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
+    sateen_end_batch_of_copies();
+    sateen_wait_for_copies<0>();
     __syncthreads();
 }
 

@@ -14,6 +14,17 @@ SATEEN_INLINE void sateen_start_copy(double *shared, const double *global)
 #endif
 }
 
+/* Two doubles that are aligned to 16 bytes at both ends. They leave L1 to other data. */
+SATEEN_INLINE void sateen_start_pair_copy(double *shared, const double *global)
+{
+#if __CUDA_ARCH__ >= 800
+    unsigned address = (unsigned)__cvta_generic_to_shared(shared);
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global));
+#else
+    *(double2 *)shared = __ldcs((const double2 *)global);
+#endif
+}
+
 SATEEN_INLINE void sateen_end_batch_of_copies()
 {
 #if __CUDA_ARCH__ >= 800
