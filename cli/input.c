@@ -24,6 +24,7 @@ bool input_function(sateen_input *input, int field, const char *key,
 {
     sateen_lua_report report;
     if (!succeeded(sateen_input_function(input, field, key, options, out, &report))) return false;
+    if (!ranks_can_share(key, *out, options, &report)) return false;
     if (report.mode != SATEEN_LUA_TRACED)
         print_message("note: %s", report.note);
     else if (report.note[0])

@@ -18,4 +18,9 @@ bool species_from_input(const project_request *request, sateen_input *input, int
 bool input_function(sateen_input *input, int field, const char *key,
                     const sateen_lua_options *options, project_job *job, sateen_function **out);
 
+/* Refuses a function, which may be NULL, that several ranks would not project as one rank does.
+ * Collective. */
+bool ranks_can_share(const char *key, const sateen_function *function,
+                     const sateen_lua_options *options, const sateen_lua_report *report);
+
 #endif

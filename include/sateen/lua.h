@@ -26,6 +26,9 @@ typedef enum {
 
 typedef struct {
     sateen_lua_mode mode;
+    /** It draws from the state's running generator. That starts alike in every process, so seed it
+     *  differently on each rank. */
+    bool is_random;
     /** One line. On the host: why, with the file and line. If traced: empty, or the error that the
      *  function would raise on a path where the trace gives NaN. */
     char note[512];

@@ -190,16 +190,17 @@ void sateen_lua_convert(lua_State *L, const sateen_lua_options *options, bool is
     lua_pushinteger(L, opt.components);
     lua_pushnumber(L, opt.time);
     lua_pushboolean(L, is_frozen);
-    lua_call(L, 6, 3);
+    lua_call(L, 6, 4);
     if (report) {
-        report->mode = (sateen_lua_mode)lua_tointeger(L, -2);
-        snprintf(report->note, sizeof report->note, "%s", lua_tostring(L, -1));
+        report->mode = (sateen_lua_mode)lua_tointeger(L, -3);
+        snprintf(report->note, sizeof report->note, "%s", lua_tostring(L, -2));
+        report->is_random = lua_toboolean(L, -1);
         for (char *end; (end = strchr(report->note, '\n'));) *end = ' ';
     }
-    sateen_function **handle = sateen_lua_to_handle(L, -3);
+    sateen_function **handle = sateen_lua_to_handle(L, -4);
     *out = *handle;
     *handle = NULL;
-    lua_pop(L, 3);
+    lua_pop(L, 4);
 }
 
 typedef struct {

@@ -94,6 +94,33 @@ class OnTheCpu(LauncherTest):
     def test_an_input_file_gives_the_serial_file(self):
         self.assert_as_serial(4, ROOT / "examples/two_stream.lua")
 
+    def write_function(self, setup, body):
+        grid = "lower = {0, 0}, upper = {1, 1}, cells = {6, 4}"
+        text = f"{setup}\nreturn {{{grid}, init = function(t, xn) {body} end}}"
+        path = self.folder.parent / f"{self.folder.name}.lua"
+        path.write_text(text)
+        self.addCleanup(path.unlink, missing_ok=True)
+        return path
+
+    @unittest.skipUnless(has_lua(), "this build has no LuaJIT")
+    def test_a_function_that_would_repeat_or_differ_among_ranks_is_refused(self):
+        repeats, differs = "another result at each call", "another function on rank 1"
+        rank = "tonumber(os.getenv('OMPI_COMM_WORLD_RANK') or os.getenv('PMI_RANK'))"
+        for setup, body, words in (
+            ("", "return math.abs(xn[2] - 0.5) < 1e-6 and math.random() or 0", repeats),
+            ("s = 1", "s = 16807 * s % 2147483647; return 1 + 1e-6 * s / 2147483647", repeats),
+            (f"math.randomseed({rank}); a = math.random()", "return 1e19, a * xn[1]", differs),
+        ):
+            with self.subTest(body):
+                self.assert_fails_once(words, (2, self.write_function(setup, body), "-o", "f.gkyl"))
+
+    @unittest.skipUnless(has_lua(), "this build has no LuaJIT")
+    def test_noise_from_the_position_and_a_cache_give_the_serial_file(self):
+        noise = "math.randomseed(xn[1] + math.pi * xn[2]); local r = a * math.random()"
+        cached = "seen[xn[1]] = seen[xn[1]] or math.exp(xn[1]); return r + seen[xn[1]]"
+        path = self.write_function("a, seen = math.random(), {}", f"{noise}; {cached}")
+        self.assert_as_serial(2, path)
+
     def test_splines_agree_though_ranks_own_fewer_cells_than_the_degree(self):
         job = ("--basis=spline", "--lower=0,0", "--upper=1,2", "--cells=5,2", "--formula=x1")
         job += ("--boundary=periodic,clamped", "--formula=exp(x0*x1)")

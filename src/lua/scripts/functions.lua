@@ -173,8 +173,8 @@ local function with_signature(f)
   return f
 end
 
--- Returns a handle, a sateen_lua_mode and a note. Nothing can change the variables of a frozen
--- function, so its trace needs no guard.
+-- Returns a handle, and the mode, note and is_random of a sateen_lua_report. Nothing can change the
+-- variables of a frozen function, so its trace needs no guard.
 function functions.convert(f, domain, ndim, components, time, is_frozen)
   f = with_signature(f)
   local job = { domain = domain, ndim = ndim, components = components, time = time }
@@ -194,7 +194,7 @@ function functions.convert(f, domain, ndim, components, time, is_frozen)
   local cause = trouble or outcome
   local note = ("%s: the function %s, so it runs on the host, on %s"):format(
     cause.place or watch.definition(f), cause.reason, trouble and "one thread" or "all threads")
-  return handle, trouble and HOST_SERIAL or HOST_PARALLEL, note
+  return handle, trouble and HOST_SERIAL or HOST_PARALLEL, note, cause.reason:find(watch.RUNNING_GENERATOR) ~= nil
 end
 
 return functions
