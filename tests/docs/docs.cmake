@@ -6,6 +6,8 @@ execute_process(COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_LIST_DIR}/blocks.p
                         ${CMAKE_CURRENT_BINARY_DIR}/manual COMMAND_ERROR_IS_FATAL ANY)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 
+sateen_add_test(test_layers cpu ${Python3_EXECUTABLE} tests/docs/test_layers.py)
+
 if(TARGET sateen_lua_static)
   add_executable(lua_manual docs/lua_manual.c)
   target_link_libraries(lua_manual PRIVATE sateen_lua_static test_support PkgConfig::LUAJIT)
