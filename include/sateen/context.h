@@ -55,6 +55,7 @@ SATEEN_API sateen_status sateen_synchronize(sateen_context *ctx);
 
 /** Allocates uninitialised memory on the context's device, aligned to 64 bytes. */
 SATEEN_API sateen_status sateen_alloc(sateen_context *ctx, size_t bytes, void **out);
+/** Releases what sateen_alloc() gave, once queued work has ended. Accepts NULL memory. */
 SATEEN_API void sateen_free(sateen_context *ctx, void *memory);
 
 /** Queues the zeroing of the context's memory. */

@@ -14,6 +14,7 @@
 /** A function belongs to no context and never changes, so plans and threads may share it. */
 typedef struct sateen_function sateen_function;
 
+/** A named value of a function, which is given at each run. */
 typedef struct {
     const char *name;
     double value;

@@ -20,6 +20,7 @@ SATEEN_API sateen_status sateen_graph_status(const sateen_graph *graph);
 
 SATEEN_API sateen_node sateen_graph_constant(sateen_graph *graph, double value);
 SATEEN_API sateen_node sateen_graph_time(sateen_graph *graph);
+/** The function's argument x0 to x5. */
 SATEEN_API sateen_node sateen_graph_coordinate(sateen_graph *graph, int direction);
 /** A value that is given by name at each run. The name is copied. */
 SATEEN_API sateen_node sateen_graph_parameter(sateen_graph *graph, const char *name);

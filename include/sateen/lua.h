@@ -66,6 +66,7 @@ typedef struct {
     sateen_grid grid;
     /** As written. It has been checked unless there is a species. Zeroed for splines. */
     sateen_basis basis;
+    /** These three are as in sateen_projection_options. */
     sateen_quadrature quadrature;
     int points[SATEEN_MAX_DIM];
     bool nodal;

@@ -44,7 +44,7 @@ typedef struct {
     const sateen_box *layout; /**< The cells that `out` holds. Default: the grid's. */
     /** The cells to write, ghosts included. Default: those of `layout` that are in the grid. */
     const sateen_box *range;
-    double time;
+    double time; /**< The function's and the map's `t`. */
     int64_t parameter_count;
     const sateen_parameter *parameters; /**< One for each name in the function and the map. */
     /** For a plan without a function: [cell of `range`][point][component], where the points of a

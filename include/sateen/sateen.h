@@ -1,4 +1,10 @@
-/** All of Sateen's core library. */
+/** All of Sateen's core library. Unless a function's comment says otherwise:
+ *
+ *  - One that can fail returns a sateen_status, and sateen_last_error() has the reason. Its handle
+ *    `*out` is then NULL. One that returns no status needs valid arguments.
+ *  - The caller frees each handle with its destroy or close function, which accepts NULL.
+ *  - An options struct, and the text and lists that it points to, are not kept.
+ *  - It is not collective: one rank may call it alone. */
 #ifndef SATEEN_H
 #define SATEEN_H
 

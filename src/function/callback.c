@@ -65,12 +65,6 @@ sateen_status sateen_function_guard(const sateen_function *function,
     return status;
 }
 
-sateen_status sateen_call_check(const sateen_call *call)
-{
-    const char *message = call->failure ? call->failure(call->context) : NULL;
-    return message ? sateen_fail(SATEEN_INVALID, "%s", message) : SATEEN_OK;
-}
-
 static sateen_status check_options(const sateen_callback_options *opt)
 {
     if (!opt->callback && !opt->batch && !opt->source && !opt->device_batch)

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "function/interpolate.h"
+#include "function/function.h"
 #include "runtime/error.h"
 
 static sateen_node over(sateen_graph *graph, sateen_node a, sateen_node b)
@@ -94,7 +94,7 @@ static sateen_node derive(sateen_graph *graph, sateen_node n, const sateen_node 
     sateen_expression node = graph->nodes[n];
     sateen_node a = node.operands[0], b = node.operands[1];
     sateen_node da = derivatives[a], db = derivatives[b], dc = derivatives[node.operands[2]];
-    if (da == 0 && db == 0 && dc == 0) return 0;
+    if ((da == 0 && db == 0 && dc == 0) || sateen_is_step(node.op)) return 0;
     switch (node.op) {
     case SATEEN_OP_ADD: return sateen_plus(graph, da, db);
     case SATEEN_OP_SUBTRACT: return sateen_minus(graph, da, db);
@@ -129,24 +129,7 @@ static sateen_node derive(sateen_graph *graph, sateen_node n, const sateen_node 
     case SATEEN_OP_YN: return sateen_times(graph, bessel_slope(graph, node.op, a, b), db);
     case SATEEN_OP_LIMIT:
     case SATEEN_OP_NEXTAFTER: return da;
-    case SATEEN_OP_LESS:
-    case SATEEN_OP_LESS_EQUAL:
-    case SATEEN_OP_EQUAL:
-    case SATEEN_OP_NOT_EQUAL:
-    case SATEEN_OP_AND:
-    case SATEEN_OP_OR:
-    case SATEEN_OP_NOT:
-    case SATEEN_OP_FLOOR:
-    case SATEEN_OP_CEIL:
-    case SATEEN_OP_TRUNC:
-    case SATEEN_OP_ROUND:
-    case SATEEN_OP_RINT:
-    case SATEEN_OP_ISNAN:
-    case SATEEN_OP_ISINF:
-    case SATEEN_OP_ISFINITE:
-    case SATEEN_OP_SIGNBIT:
-    case SATEEN_OP_LOGB:
-    case SATEEN_OP_LOAD: return 0; /* These are piecewise constant. */
+    case SATEEN_OP_LOAD: return 0;
     default: {
         sateen_node factor = slope(graph, node.op, a, n);
         return factor < 0 ? -1 : sateen_times(graph, factor, da);

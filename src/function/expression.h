@@ -79,6 +79,12 @@ static inline sateen_node sateen_unary(sateen_graph *graph, sateen_op op, sateen
 {
     return sateen_ternary(graph, op, a, 0, 0);
 }
+/* `a op value`. */
+static inline sateen_node sateen_with_constant(sateen_graph *graph, sateen_op op, sateen_node a,
+                                               double value)
+{
+    return sateen_binary(graph, op, a, sateen_constant(graph, value));
+}
 
 /* Both take a reference of their own. `time` is the time or a constant. */
 sateen_node sateen_load_from(sateen_graph *graph, sateen_resource *array, sateen_node position);

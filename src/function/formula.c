@@ -147,7 +147,7 @@ static sateen_node unknown_name(parser *p, const char *place, const char *name, 
                       SATEEN_LENGTH(constants)];
     size_t count = 0;
     if (is_call) {
-        for (int op = SATEEN_OP_FMA; op < SATEEN_ARITHMETIC_COUNT; op++)
+        for (int op = SATEEN_FIRST_FUNCTION; op < SATEEN_ARITHMETIC_COUNT; op++)
             names[count++] = sateen_operations[op].name;
     } else {
         for (int i = 0; i < p->graph->parameter_count; i++)

@@ -80,9 +80,9 @@ sateen_node sateen_graph_parameter(sateen_graph *graph, const char *name)
 
 const char *sateen_graph_operation(int index, int *operands)
 {
-    if (index < 0 || index >= SATEEN_ARITHMETIC_COUNT - SATEEN_OP_FMA) return NULL;
-    if (operands) *operands = sateen_operations[SATEEN_OP_FMA + index].operands;
-    return sateen_operations[SATEEN_OP_FMA + index].name;
+    if (index < 0 || index >= SATEEN_ARITHMETIC_COUNT - SATEEN_FIRST_FUNCTION) return NULL;
+    if (operands) *operands = sateen_operations[SATEEN_FIRST_FUNCTION + index].operands;
+    return sateen_operations[SATEEN_FIRST_FUNCTION + index].name;
 }
 
 static sateen_node unknown_operation(sateen_graph *graph, const char *name)

@@ -5,16 +5,6 @@
 #include "function/function.h"
 #include "sateen/data.h"
 
-/* `a op value`. */
-static inline sateen_node sateen_with_constant(sateen_graph *graph, sateen_op op, sateen_node a,
-                                               double value)
-{
-    return sateen_binary(graph, op, a, sateen_constant(graph, value));
-}
-
-/* Makes an array of zeros, for the caller to fill before any plan reads it. */
-sateen_status sateen_array_create(int64_t length, double **data, sateen_resource **out);
-
 sateen_status sateen_outside_check(sateen_outside outside);
 
 /* The rounding error of a coordinate between these bounds. */

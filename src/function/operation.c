@@ -27,3 +27,27 @@ bool sateen_operation_find(const char *name, sateen_op *out)
     }
     return false;
 }
+
+bool sateen_is_step(sateen_op op)
+{
+    switch (op) {
+    case SATEEN_OP_LESS:
+    case SATEEN_OP_LESS_EQUAL:
+    case SATEEN_OP_EQUAL:
+    case SATEEN_OP_NOT_EQUAL:
+    case SATEEN_OP_AND:
+    case SATEEN_OP_OR:
+    case SATEEN_OP_NOT:
+    case SATEEN_OP_FLOOR:
+    case SATEEN_OP_CEIL:
+    case SATEEN_OP_TRUNC:
+    case SATEEN_OP_ROUND:
+    case SATEEN_OP_RINT:
+    case SATEEN_OP_ISNAN:
+    case SATEEN_OP_ISINF:
+    case SATEEN_OP_ISFINITE:
+    case SATEEN_OP_SIGNBIT:
+    case SATEEN_OP_LOGB: return true;
+    default: return false;
+    }
+}

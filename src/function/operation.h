@@ -12,6 +12,7 @@ typedef enum {
     SATEEN_LIBRARY_FUNCTIONS(SATEEN_OPERATION_ID)
     SATEEN_ARITHMETIC_COUNT,
     /* clang-format on */
+    SATEEN_FIRST_FUNCTION = SATEEN_OP_FMA, /* The operations before it are operators. */
 
     /* The meaning of a node's `index` stands in brackets. */
     SATEEN_OP_CONSTANT = SATEEN_ARITHMETIC_COUNT,
@@ -43,5 +44,8 @@ extern const sateen_operation sateen_operations[SATEEN_ARITHMETIC_COUNT];
 
 /* Finds arithmetic by its name in formulas, or by a usual alias such as "abs". */
 bool sateen_operation_find(const char *name, sateen_op *out);
+
+/* Whether the operation is piecewise constant, as comparisons and roundings are. */
+bool sateen_is_step(sateen_op op);
 
 #endif

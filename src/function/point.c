@@ -56,9 +56,7 @@ static sateen_status call_host(const sateen_graph *graph, sateen_node node, cons
         code = call->batch(time, 1, 1, x, out, call->context, NULL);
     else
         call->callback(time, x, out, call->context);
-    SATEEN_TRY(sateen_call_check(call));
-    return code ? sateen_fail(SATEEN_INVALID, "a batch callback failed with code %d", code)
-                : SATEEN_OK;
+    return sateen_call_check(call, code);
 }
 
 sateen_status sateen_point_evaluate(const sateen_graph *graph, double time, const double *x,

@@ -40,8 +40,9 @@ typedef struct {
     const char *(*failure)(void *context);
 } sateen_call;
 
-/* Call after each round of host calls. Fails with the message of `failure`, if there is one. */
-sateen_status sateen_call_check(const sateen_call *call);
+/* Call after each round of host calls. Fails with the message of `failure`, if there is one, or
+ * else if `code`, which a batch returned, is not 0. */
+sateen_status sateen_call_check(const sateen_call *call, int code);
 
 /* Prints the call's source, at file scope, so that nothing in it clashes with the text around it.
  * Its entry is then called as sateen_source_NUMBER(t, x, out, context). */
@@ -61,5 +62,8 @@ typedef struct {
 sateen_status sateen_resource_create(const sateen_resource *model, sateen_resource **out);
 void sateen_resource_retain(sateen_resource *resource);
 void sateen_resource_release(sateen_resource *resource);
+
+/* Makes an array of zeros, for the caller to fill before any plan reads it. */
+sateen_status sateen_array_create(int64_t length, double **data, sateen_resource **out);
 
 #endif

@@ -1,5 +1,4 @@
 /* Functions that interpolate a table. */
-#include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,43 +7,6 @@
 #include "runtime/error.h"
 
 #define MOST_VALUES ((int64_t)1 << 40)
-
-sateen_status sateen_array_create(int64_t length, double **data, sateen_resource **out)
-{
-    *out = NULL;
-    *data = calloc((size_t)length + 1, sizeof **data);
-    if (!*data)
-        return sateen_fail(SATEEN_NO_MEMORY, "cannot allocate %" PRId64 " values for a function",
-                           length);
-    sateen_resource model = {
-        .array = {.data = *data, .length = length}, .release = free, .owned = *data};
-    return sateen_resource_create(&model, out);
-}
-
-sateen_status sateen_outside_check(sateen_outside outside)
-{
-    if (outside == SATEEN_OUTSIDE_NAN || outside == SATEEN_OUTSIDE_CLAMP) return SATEEN_OK;
-    return sateen_fail(SATEEN_INVALID, "outside is %d, which is no sateen_outside", (int)outside);
-}
-
-double sateen_coordinate_slack(double lower, double upper)
-{
-    return 8 * DBL_EPSILON * fmax(fabs(lower), fabs(upper));
-}
-
-sateen_node sateen_confine(sateen_graph *graph, sateen_node x, double lower, double upper,
-                           sateen_outside outside)
-{
-    double slack =
-        outside == SATEEN_OUTSIDE_CLAMP ? HUGE_VAL : sateen_coordinate_slack(lower, upper);
-    sateen_node above =
-        sateen_binary(graph, SATEEN_OP_LESS_EQUAL, sateen_constant(graph, lower - slack), x);
-    sateen_node below = sateen_with_constant(graph, SATEEN_OP_LESS_EQUAL, x, upper + slack);
-    sateen_node raised = sateen_with_constant(graph, SATEEN_OP_FMAX, x, lower);
-    sateen_node moved = sateen_with_constant(graph, SATEEN_OP_FMIN, raised, upper);
-    sateen_node inside = sateen_binary(graph, SATEEN_OP_AND, above, below);
-    return sateen_ternary(graph, SATEEN_OP_SELECT, inside, moved, sateen_constant(graph, NAN));
-}
 
 /* The array holds [knot 0][knot 1][slope in 0][slope in 1][component], and then the knots. Where
  * a "slope in" index is 1, the entry is a derivative. Linear tables have only index 0. */

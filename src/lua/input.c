@@ -60,9 +60,12 @@ static void *allocate(lua_State *L, size_t bytes)
 
 static const char *pop_text(lua_State *L)
 {
-    const char *text = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : NULL;
-    if (!text) lua_pop(L, 1);
-    if (text) pin(L);
+    if (lua_type(L, -1) != LUA_TSTRING) {
+        lua_pop(L, 1);
+        return NULL;
+    }
+    const char *text = lua_tostring(L, -1);
+    pin(L);
     return text;
 }
 

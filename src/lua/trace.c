@@ -158,9 +158,9 @@ const luaL_Reg sateen_lua_trace_natives[] = {
 static void push_domain(lua_State *L, const sateen_lua_options *opt)
 {
     domain *where = lua_newuserdata(L, sizeof *where);
-    *where = (domain){.options = *SATEEN_OPTIONS(sateen_trace_options, .ndim = opt->ndim,
-                                                 .lower = opt->lower, .upper = opt->upper,
-                                                 .map = opt->map, .time = opt->time)};
+    *where = (domain){.options = *SATEEN_TRACE_OPTIONS(.ndim = opt->ndim, .lower = opt->lower,
+                                                       .upper = opt->upper, .map = opt->map,
+                                                       .time = opt->time)};
     double x[SATEEN_MAX_DIM];
     sateen_lua_check(L, sateen_trace_sample(&where->options, 0, x));
     size_t bytes = (size_t)(opt->map ? sateen_function_ndim(opt->map) : opt->ndim) * sizeof *x;

@@ -1,6 +1,5 @@
 #include "project/calls.h"
 
-#include "runtime/error.h"
 #include "runtime/integer.h"
 
 typedef struct {
@@ -48,19 +47,15 @@ static int call_piece(call_table t, int64_t piece, int64_t pieces)
 {
     int64_t count = t.call->batch ? t.column : t.cells;
     int64_t begin = count * piece / pieces, end = count * (piece + 1) / pieces;
-    if (!t.call->batch) call_cells(t, begin, end);
-    if (!t.call->batch || begin == end) return 0;
+    if (begin == end) return 0;
+    if (!t.call->batch) {
+        call_cells(t, begin, end);
+        return 0;
+    }
     for (int c = 0; c < t.call->components; c++)
         for (int64_t i = begin; i < end; i++) t.results[c * t.column + i] = NAN;
     return t.call->batch(t.time, end - begin, t.column, t.arguments + begin, t.results + begin,
                          t.call->context, NULL);
-}
-
-static sateen_status judge(const sateen_call *call, int code)
-{
-    SATEEN_TRY(sateen_call_check(call));
-    if (code) return sateen_fail(SATEEN_INVALID, "a batched callback failed with code %d", code);
-    return SATEEN_OK;
 }
 
 sateen_status sateen_call_on_host(const sateen_problem *problem, const sateen_pass *table,
@@ -68,7 +63,7 @@ sateen_status sateen_call_on_host(const sateen_problem *problem, const sateen_pa
 {
     enum { PIECES_PER_THREAD = 4 }; /* Some points may cost far more than others. */
     call_table t = open_table(problem, table, slab, workspace);
-    if (!t.call->thread_safe || threads == 1) return judge(t.call, call_piece(t, 0, 1));
+    if (!t.call->thread_safe || threads == 1) return sateen_call_check(t.call, call_piece(t, 0, 1));
     int64_t pieces = sateen_min((int64_t)threads * PIECES_PER_THREAD, t.cells);
     int failure = 0;
 #pragma omp parallel for num_threads(threads) schedule(dynamic)
@@ -78,7 +73,7 @@ sateen_status sateen_call_on_host(const sateen_problem *problem, const sateen_pa
 #pragma omp atomic write
         failure = code;
     }
-    return judge(t.call, failure);
+    return sateen_call_check(t.call, failure);
 }
 
 sateen_status sateen_call_on_gpu(const sateen_problem *problem, const sateen_pass *table,
@@ -86,6 +81,7 @@ sateen_status sateen_call_on_gpu(const sateen_problem *problem, const sateen_pas
                                  void *stream)
 {
     call_table t = open_table(problem, table, slab, workspace);
-    return judge(t.call, t.call->device_batch(t.time, t.column, t.column, t.arguments, t.results,
-                                              context, stream));
+    int code =
+        t.call->device_batch(t.time, t.column, t.column, t.arguments, t.results, context, stream);
+    return sateen_call_check(t.call, code);
 }

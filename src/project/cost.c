@@ -65,7 +65,8 @@ double sateen_pair_cost(const sateen_problem *problem, sateen_node along)
     int modes = problem->transform.mode_count;
     int shared_points = sateen_slot_count(problem, (sateen_slots){.points = slots.points});
     double row_cells = (double)problem->grid.cells[problem->grid.ndim - 1];
-    return in_registers * sateen_slot_count(problem, slots) * (double)sateen_round_up(modes, 8) +
+    return in_registers * sateen_slot_count(problem, slots) *
+               (double)sateen_round_up(modes, SATEEN_MOST_LANES) +
            one_by_one * (shared_points * modes + 32) / row_cells;
 }
 

@@ -4,6 +4,7 @@
 
 #include "project/transform.h"
 #include "runtime/arena.h"
+#include "runtime/isa.h"
 
 enum { SATEEN_DIRECTION_SETS = 1 << SATEEN_MAX_DIM };
 

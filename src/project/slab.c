@@ -6,8 +6,6 @@
 /* GPU kernels count a slab's cells in 32 bits. */
 #define MOST_SLAB_CELLS 0x1p30
 
-enum { LINE_DOUBLES = 8 };
-
 static double cells_of(const sateen_pass *pass, const int64_t *shape)
 {
     double cells = 1;
@@ -20,15 +18,15 @@ static double cells_of(const sateen_pass *pass, const int64_t *shape)
  * its rows end to end instead. */
 static int64_t row_stride(const sateen_pass *table, int64_t cells)
 {
-    if (cells < LINE_DOUBLES || (table->call && (table->call->batch || !table->on_host)))
+    if (cells < SATEEN_LINE_DOUBLES || (table->call && (table->call->batch || !table->on_host)))
         return cells;
-    return (sateen_ceil_div(cells, LINE_DOUBLES) | 1) * LINE_DOUBLES;
+    return (sateen_ceil_div(cells, SATEEN_LINE_DOUBLES) | 1) * SATEEN_LINE_DOUBLES;
 }
 
 static int64_t table_size(const sateen_pass *table, const int64_t *shape)
 {
     int64_t cells = (int64_t)fmin(cells_of(table, shape), MOST_SLAB_CELLS);
-    return sateen_round_up(table->rows * row_stride(table, cells), LINE_DOUBLES);
+    return sateen_round_up(table->rows * row_stride(table, cells), SATEEN_LINE_DOUBLES);
 }
 
 /* The doubles in the tables that have all of `directions`. */

@@ -5,7 +5,7 @@
 #include "project/schedule.h"
 
 /* Doubles past the last table that a vector load may touch. */
-enum { SATEEN_WORKSPACE_MARGIN = 8 };
+enum { SATEEN_WORKSPACE_MARGIN = SATEEN_MOST_LANES };
 
 /* Where a table is in the workspace, in doubles. */
 typedef struct {

@@ -39,6 +39,12 @@ sateen_slot sateen_slot_at(const sateen_problem *problem, sateen_slots slots, in
 /* Ignores the slot's other directions. Gives -1 if the basis has no such mode. */
 int sateen_slot_position(const sateen_problem *problem, sateen_slots slots, sateen_slot slot);
 
+static inline bool sateen_has_slot_constant(const sateen_expression *node)
+{
+    return node->op == SATEEN_OP_COORDINATE || node->op == SATEEN_OP_REFERENCE ||
+           node->op == SATEEN_OP_UNIT;
+}
+
 /* The value of a reference or unit node at a slot. For a coordinate, its reference point. */
 double sateen_slot_constant(const sateen_problem *problem, const sateen_expression *node,
                             sateen_slot slot);

@@ -7,6 +7,7 @@
 #include "runtime/integer.h"
 
 enum { MOST_TERMS = 128, MOST_SPLIT_NODES = 4096, MOST_ANGLE_PARTS = 3 };
+/* See terms.h. Exponentials get less room, since one of a large argument has lost digits. */
 #define LARGEST_FACTOR 0x1p256
 #define LARGEST_EXPONENTIAL 0x1p46
 
@@ -193,14 +194,14 @@ static bool split_product(splitter *s, sateen_node a, sateen_node b, draft *out)
 
 static void split_quotient(splitter *s, sateen_node a, sateen_node b, draft *out)
 {
-    sateen_term spare, reciprocal = term_of(s, b);
+    sateen_term reciprocal = term_of(s, b);
     for (int i = 0; i < reciprocal.count; i++) {
         sateen_node inverse = sateen_binary(s->graph, SATEEN_OP_DIVIDE,
                                             sateen_constant(s->graph, 1), reciprocal.factors[i]);
         reciprocal.factors[i] = limited(s, inverse, LARGEST_FACTOR);
     }
-    spare = term_of(s, a);
-    append_products(s, out, s->sums[a].count > 1 ? s->sums[a] : (sateen_sum){1, &spare},
+    sateen_term whole = term_of(s, a);
+    append_products(s, out, s->sums[a].count > 1 ? s->sums[a] : (sateen_sum){1, &whole},
                     reciprocal);
 }
 
@@ -284,8 +285,8 @@ static int mark_splits(const splitter *s, bool *marks)
         marks[n] = marks[n] && is_worth_splitting(s, n);
         if (!marks[n]) continue;
         const sateen_expression *node = &s->graph->nodes[n];
-        for (int i = node->op == SATEEN_OP_SELECT; i < SATEEN_MAX_OPERANDS; i++)
-            marks[node->operands[i]] = true;
+        int first = node->op == SATEEN_OP_SELECT ? 1 : 0; /* A condition stays whole. */
+        for (int i = first; i < SATEEN_MAX_OPERANDS; i++) marks[node->operands[i]] = true;
         count++;
     }
     return count;

@@ -4,6 +4,9 @@
 
 #include "sateen/context.h"
 
+/* Doubles in the widest vector of any instruction set, and in a cache line. */
+enum { SATEEN_MOST_LANES = 8, SATEEN_LINE_DOUBLES = 8 };
+
 /* `type` is a function type or an object type. */
 #define SATEEN_ISA_DECLARE(type, name) extern type name##_baseline, name##_avx2, name##_avx512
 

@@ -22,8 +22,7 @@ sateen_status sateen_alloc(sateen_context *ctx, size_t bytes, void **out)
 {
     if (!ctx || !out) return sateen_fail(SATEEN_INVALID, "%s is NULL", ctx ? "out" : "ctx");
     *out = NULL;
-    return ctx->cuda ? sateen_cuda_alloc(ctx->cuda, bytes ? bytes : 1, out)
-                     : sateen_host_alloc(bytes, out);
+    return ctx->cuda ? sateen_cuda_alloc(ctx->cuda, bytes, out) : sateen_host_alloc(bytes, out);
 }
 
 void sateen_free(sateen_context *ctx, void *memory)

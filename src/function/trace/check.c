@@ -96,17 +96,11 @@ typedef struct {
     uint8_t seen[SEEN_BITS / 8];
 } checker;
 
-static bool is_step(sateen_op op)
-{
-    return (op >= SATEEN_OP_LESS && op <= SATEEN_OP_NOT) ||
-           (op >= SATEEN_OP_FLOOR && op <= SATEEN_OP_SIGNBIT);
-}
-
 static bool shows_new_outcome(checker *self)
 {
     bool is_new = false;
     for (sateen_node n = 0; n < self->graph->count; n++) {
-        if (!is_step(self->graph->nodes[n].op)) continue;
+        if (!sateen_is_step(self->graph->nodes[n].op)) continue;
         uint64_t bit = XXH3_64bits_withSeed(&self->values[n], sizeof(double), n) % SEEN_BITS;
         is_new |= !(self->seen[bit / 8] >> bit % 8 & 1);
         self->seen[bit / 8] |= 1U << bit % 8;
@@ -157,7 +151,7 @@ static bool has_any(const sateen_graph *graph, bool (*test)(sateen_op))
 /* A search is pointless without steps, and costly with calls of the user's code. */
 static int64_t count_candidates(const sateen_graph *graph, const sateen_function *map)
 {
-    if (!has_any(graph, is_step) || has_any(graph, is_call) ||
+    if (!has_any(graph, sateen_is_step) || has_any(graph, is_call) ||
         (map && has_any(&map->graph, is_call)))
         return RANDOM_CHECKS;
     int64_t cost = graph->count + (map ? map->graph.count : 0);

@@ -254,7 +254,7 @@ bool sateen_facts_assume(sateen_facts *facts, sateen_node condition, bool outcom
     case SATEEN_OP_NOT:
     case SATEEN_OP_EQUAL: if_true = SAME; break;
     case SATEEN_OP_NOT_EQUAL: break;
-    default: a = condition, b = 0;
+    default: /* Any other value is compared with 0. */ a = condition; b = 0;
     }
     unsigned orders = possible_orders(facts, a, b) & (outcome ? if_true : ~if_true);
     return orders != 0 && assume_order(facts, a, b, orders) &&

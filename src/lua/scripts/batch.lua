@@ -8,7 +8,8 @@ function batch.find_fault(f, results, components, is_number)
   for c = 1, math.max(components, results.n) do
     local value, fault = results[c], nil
     if c > components then
-      fault = type(value) ~= "nil" and ("the function returns more than %d value%s"):format(components, components > 1 and "s" or "")
+      local plural = components > 1 and "s" or ""
+      fault = type(value) ~= "nil" and ("the function returns more than %d value%s"):format(components, plural)
     elseif type(value) == "table" then
       fault = "the function returns a table: return one number for each component, as in `return a, b`"
     elseif type(value) ~= "number" and not (is_number and is_number(value)) then

@@ -111,8 +111,10 @@ local function trace(f, job, record)
   end
   if trouble then
     return nil, trouble
+  elseif reads_data and not failure then
+    return handle, watch.definition(f) .. ": a table or field has no value beyond its range"
   end
-  return handle, failure or reads_data and watch.definition(f) .. ": a table or field has no value beyond its range" or nil
+  return handle, failure
 end
 
 -- A changed value is harmless only if the function still gives the same graph.

@@ -14,8 +14,10 @@ function image.encode(record, root, scratch)
 
   local function describe(value, holder, key)
     local kind, part = type(value), builtins.parts[value]
-    if kind == "nil" or kind == "boolean" then
-      return kind == "nil" and "0" or value and "T" or "F", ""
+    if kind == "nil" then
+      return "0", ""
+    elseif kind == "boolean" then
+      return value and "T" or "F", ""
     elseif kind == "number" then
       return "n", ("%.17g"):format(value)
     elseif kind == "string" then
@@ -145,7 +147,9 @@ function image.decode(text)
   end
   local writes_table, writable = take(), {}
   for _, holder in ipairs(holders) do
-    writable[#writable + 1] = (writes_table or holder.is_function or holder.is_environment) and holder or nil
+    if writes_table or holder.is_function or holder.is_environment then
+      writable[#writable + 1] = holder
+    end
   end
   return root, state_remover({ holders = writable }, scratch)
 end

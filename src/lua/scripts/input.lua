@@ -79,10 +79,12 @@ local function find_fault(field)
   if is_spline and not complaint then
     key, complaint = splines.complete(field)
   end
-  if complaint and splines.keys[key] and not common_keys[key] and not is_spline then
+  if complaint and not common_keys[key] and splines.keys[key] and not is_spline then
     return key, ("'%s' needs basis = \"spline\""):format(key)
+  elseif complaint and not common_keys[key] and species.keys[key] and not field.species then
+    return key, ("'%s' needs the key 'species'"):format(key)
   elseif complaint then
-    return key, species.keys[key] and not common_keys[key] and not field.species and ("'%s' needs the key 'species'"):format(key) or complaint
+    return key, complaint
   end
   for _, required in ipairs({ "lower", "upper", "cells", not field.species and "init" or nil }) do
     if field[required] == nil then

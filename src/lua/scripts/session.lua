@@ -110,7 +110,9 @@ function Session:note_state()
   local names, seen = {}, {}
   for _, keys in pairs(self.written) do
     for _, slot in pairs(keys) do
-      names[#names + 1], seen[slot.name] = not seen[slot.name] and slot.name or nil, true
+      if not seen[slot.name] then
+        names[#names + 1], seen[slot.name] = slot.name, true
+      end
     end
   end
   table.sort(names)

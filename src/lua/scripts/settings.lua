@@ -107,10 +107,14 @@ function settings.run(chunk, source, path, values)
     elseif not used[name] then
       local candidates = {}
       for other, is_read in pairs(used) do
-        candidates[#candidates + 1] = is_read and type(rawget(globals, other)) == "number" and other or nil
+        if is_read and type(rawget(globals, other)) == "number" then
+          candidates[#candidates + 1] = other
+        end
       end
       for other in source:gmatch("%f[%w_]local%s+([%a_][%w_]*)%s*=") do
-        candidates[#candidates + 1] = other ~= name and other or nil
+        if other ~= name then
+          candidates[#candidates + 1] = other
+        end
       end
       table.sort(candidates)
       refuse(path, name, "the file uses no global or top-level local of that name" .. (keys.suggestion(name, candidates) or ""))

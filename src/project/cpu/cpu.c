@@ -26,7 +26,8 @@ static sateen_status make_program(sateen_cpu_passes *cpu, sateen_problem *proble
     int64_t rows = sateen_thread_rows(problem, program);
     double cells = sateen_cells_in(problem, pass->cells);
     int width = SATEEN_WIDEST_BLOCK;
-    while (width > 8 && (rows * width > BLOCK_DOUBLES || width >= 2 * cells)) width /= 2;
+    while (width > SATEEN_MOST_LANES && (rows * width > BLOCK_DOUBLES || width >= 2 * cells))
+        width /= 2;
     cpu->thread_doubles = sateen_max(cpu->thread_doubles, rows * width);
     return sateen_program_set_width(problem, program, width, lanes_of(cpu->isa));
 }

@@ -5,6 +5,7 @@
 #define SATEEN_PROJECT_CPU_PAIRS_H
 
 #include "project/slab.h"
+#include "runtime/integer.h"
 
 enum { SATEEN_PAIR_TILE_CELLS = 4 };
 
@@ -31,13 +32,14 @@ typedef struct {
 /* The doubles in a row of a matrix. */
 static inline int64_t sateen_pair_matrix_width(const sateen_problem *problem)
 {
-    return (problem->transform.mode_count + 7) / 8 * (int64_t)8;
+    return sateen_round_up(problem->transform.mode_count, SATEEN_MOST_LANES);
 }
 
 /* The doubles for a tile of cells, with room for what the tile before left and for a spill. */
 static inline int64_t sateen_pair_buffer_size(const sateen_problem *problem, int components)
 {
-    return SATEEN_PAIR_TILE_CELLS * sateen_pair_matrix_width(problem) * components + 16;
+    return SATEEN_PAIR_TILE_CELLS * sateen_pair_matrix_width(problem) * components +
+           2L * SATEEN_MOST_LANES;
 }
 
 /* Makes a product for each pair, and one more that marks the end of the matrices. A thread's

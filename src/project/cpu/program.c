@@ -96,9 +96,7 @@ static sateen_status add_step(builder *b, sateen_step step)
         instruction->from[i] = b->values[node->operands[i]];
         use(b, node->operands[i]);
     }
-    if (node->op != SATEEN_OP_COORDINATE && node->op != SATEEN_OP_REFERENCE &&
-        node->op != SATEEN_OP_UNIT)
-        return SATEEN_OK;
+    if (!sateen_has_slot_constant(node)) return SATEEN_OK;
     double *constants;
     SATEEN_TRY(sateen_arena_array(&b->problem->arena, instruction->rows, &constants));
     for (int i = 0; i < instruction->rows; i++)
@@ -139,18 +137,27 @@ static sateen_status find_mode_map(builder *b, sateen_slots slots, const sateen_
     return SATEEN_OK;
 }
 
+/* `value` is the node's own, which may have other uses, or one of its contractions. */
+static void finish_with(builder *b, sateen_node node, sateen_value value)
+{
+    if (sateen_slots_equal(value.slots, b->values[node].slots))
+        use(b, node);
+    else
+        release(b, value);
+}
+
 static sateen_status add_output(builder *b, int output)
 {
     const sateen_pass *pass = b->program->pass;
     sateen_node node = pass->outputs[output];
     sateen_value value = b->values[node];
-    bool is_contracted = false;
-    for (sateen_value next; value.slots.points & pass->contracted; value = next) {
+    while (value.slots.points & pass->contracted) {
+        sateen_value next;
         SATEEN_TRY(add_contraction(b, value, &next));
-        is_contracted ? release(b, value) : use(b, node);
-        is_contracted = true;
+        finish_with(b, node, value);
+        value = next;
     }
-    is_contracted ? release(b, value) : use(b, node);
+    finish_with(b, node, value);
 
     bool is_table = pass->rows > 0;
     sateen_instruction *instruction = add(b, is_table ? SATEEN_DO_STORE : SATEEN_DO_WRITE_MODES,

@@ -4,8 +4,6 @@
 
 #include "runtime/simd.h"
 
-enum { SATEEN_LINE_DOUBLES = 8 };
-
 /* How far into its cache line a double is. */
 static inline int64_t sateen_line_place(const double *address)
 {

@@ -33,7 +33,6 @@ void sateen_cuda_close(sateen_cuda *cuda)
 
 void *sateen_cuda_stream(const sateen_cuda *cuda)
 {
-    (void)cuda;
     return NULL;
 }
 
