@@ -4,7 +4,7 @@
 #define TESTS_TOUR_H
 
 #include "runtime/error.h"
-#include "support/harness.h"
+#include "support/owned.h"
 
 typedef struct {
     sateen_context *ctx;
@@ -50,21 +50,6 @@ typedef struct {
 /* TOUR_MOST_VALUES zeros. */
 sateen_status tour_array_create(sateen_context *ctx, tour_array *out);
 void tour_array_release(tour_array *array);
-
-/* `OWNED(vector, x);` declares a NULL handle that is destroyed when its scope ends. */
-#define OWNED(type, name) __attribute__((cleanup(tour_release_##type))) sateen_##type *name = NULL
 #define OWNED_ARRAY(name) __attribute__((cleanup(tour_array_release))) tour_array name = {0}
-#define TOUR_RELEASE(type, verb)                                   \
-    static inline void tour_release_##type(sateen_##type **handle) \
-    {                                                              \
-        sateen_##type##_##verb(*handle);                           \
-    }
-TOUR_RELEASE(context, destroy)
-TOUR_RELEASE(function, destroy)
-TOUR_RELEASE(projection, destroy)
-TOUR_RELEASE(space, destroy)
-TOUR_RELEASE(vector, destroy)
-TOUR_RELEASE(stencil, destroy)
-TOUR_RELEASE(operator, destroy)
 
 #endif

@@ -1,9 +1,6 @@
 /* The stages of stencil matrices, operators and solvers. */
 #include "faults/tour.h"
 
-TOUR_RELEASE(packed, destroy)
-TOUR_RELEASE(solver, destroy)
-
 enum { ROWS = 9, COLUMNS = 4 };
 
 /* A positive definite Kronecker product of the bands (1, 4, 1), with a vector on either side. */

@@ -1,12 +1,6 @@
 /* The stages of DG fields: their algebra, their files, and species. */
 #include "faults/tour.h"
 
-TOUR_RELEASE(weak, destroy)
-TOUR_RELEASE(file, close)
-TOUR_RELEASE(species, destroy)
-TOUR_RELEASE(distribution, destroy)
-TOUR_RELEASE(moments, destroy)
-
 /* A positive field of order 1 on a line. */
 static sateen_status make_line(tour *t, tour_array *array, sateen_field *out)
 {

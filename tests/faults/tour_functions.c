@@ -3,8 +3,6 @@
 
 #include "faults/tour.h"
 
-TOUR_RELEASE(graph, destroy)
-
 static const sateen_grid grid = {2, {0, -1}, {1, 1}, {3, 5}};
 static const sateen_basis basis = {.type = SATEEN_BASIS_SERENDIPITY, .ndim = 2, .order = 2};
 

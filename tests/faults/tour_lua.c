@@ -2,7 +2,7 @@
 #include "faults/tour.h"
 #include "sateen/lua.h"
 
-TOUR_RELEASE(input, close)
+DEFINE_OWNED(input, close)
 
 static sateen_status project_key(tour *t, sateen_input *input, int field)
 {

@@ -1,11 +1,6 @@
 /* The stages of splines and their mass operators. */
 #include "faults/tour.h"
 
-TOUR_RELEASE(spline_space, destroy)
-TOUR_RELEASE(spline_projection, destroy)
-TOUR_RELEASE(mass, destroy)
-TOUR_RELEASE(derham, destroy)
-
 static sateen_status make_space(tour *t, int ndim, sateen_spline_space **out)
 {
     const sateen_grid grid = {ndim, {0, 0, 0}, {1, 1, 1}, {6, 2, 2}};

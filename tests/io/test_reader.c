@@ -7,6 +7,7 @@
 
 #include "support/folder.h"
 #include "support/reference.h"
+#include "support/sample_file.h"
 
 /* All values of a field or a series, for free(). */
 static double *read_all(sateen_file *file, int64_t *count)
@@ -93,65 +94,27 @@ static void gkeylls_files_give_their_grid_basis_and_values(void **state)
     cJSON_Delete(cases);
 }
 
-/* A file put together by hand. */
-typedef struct {
-    char bytes[512];
-    size_t size;
-} sample;
-
-static void put(sample *file, const void *bytes, size_t size)
-{
-    memcpy(file->bytes + file->size, bytes, size);
-    file->size += size;
-}
-#define PUT(file, type, ...) put(file, (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}))
-
-static void put_preamble(sample *file, int64_t type)
-{
-    put(file, "gkyl0", 5);
-    PUT(file, int64_t, 1, type, 0);
-}
-
-/* Two blocks of one cell, the second cell first. */
-static sample make_blocks(int64_t other_cell)
-{
-    sample file = {0};
-    put_preamble(&file, 3);
-    PUT(&file, int64_t, 2, 1, 2);
-    PUT(&file, double, -1, 3);
-    PUT(&file, int64_t, 16, 2, 2, 2, 2, 1);
-    PUT(&file, double, 3, 4);
-    PUT(&file, int64_t, other_cell, other_cell, 1);
-    PUT(&file, double, 1, 2);
-    return file;
-}
-
 enum { VERSION_0, FLOATS_OF_GKEYLL, FLOATS_OF_POSTGKYL, INTEGERS, BLOCKS, SERIES, VARIANTS };
 
 /* Each holds 1, 2, 3, 4 in two cells on [-1, 3], or in two samples. */
 static sample make_variant(int variant)
 {
-    if (variant == BLOCKS) return make_blocks(1);
+    if (variant == BLOCKS) return sample_blocks(1);
+    if (variant == SERIES) return sample_series();
     sample file = {0};
-    for (int chunk = 0; variant == SERIES && chunk < 2; chunk++) {
-        put_preamble(&file, 2);
-        PUT(&file, int64_t, 2, 16, 1);
-        PUT(&file, double, chunk, 1 + 2 * chunk, 2 + 2 * chunk);
-    }
-    if (variant == SERIES) return file;
-    if (variant != VERSION_0) put_preamble(&file, 1);
+    if (variant != VERSION_0) sample_put_preamble(&file, 1, "");
     PUT(&file, int64_t, variant == VERSION_0 ? 2 : variant == INTEGERS ? 0 : 1, 1, 2);
     if (variant == FLOATS_OF_POSTGKYL)
-        put(&file, (float[]){-1, 3}, 8);
+        sample_put(&file, (float[]){-1, 3}, 8);
     else
         PUT(&file, double, -1, 3);
     PUT(&file, int64_t, variant == VERSION_0 ? 16 : 8, variant == FLOATS_OF_POSTGKYL ? 4 : 2);
     if (variant == VERSION_0)
-        put(&file, (double[]){1, 2, 3, 4}, 32);
+        sample_put(&file, (double[]){1, 2, 3, 4}, 32);
     else if (variant == INTEGERS)
-        put(&file, (int32_t[]){1, 2, 3, 4}, 16);
+        sample_put(&file, (int32_t[]){1, 2, 3, 4}, 16);
     else
-        put(&file, (float[]){1, 2, 3, 4}, 16);
+        sample_put(&file, (float[]){1, 2, 3, 4}, 16);
     return file;
 }
 
@@ -199,9 +162,9 @@ static void every_truncation_is_named(void **state)
 static void damage_is_named(void **state)
 {
     sateen_file *file;
-    sample blocks = make_blocks(2);
+    sample blocks = sample_blocks(2);
     assert_fails(open_bytes(blocks.bytes, blocks.size, &file), SATEEN_IO, "overlap");
-    blocks = make_blocks(3);
+    blocks = sample_blocks(3);
     assert_fails(open_bytes(blocks.bytes, blocks.size, &file), SATEEN_IO, "outside the grid");
     sample longer = make_variant(INTEGERS);
     assert_fails(open_bytes(longer.bytes, longer.size + 3, &file), SATEEN_IO, "3 bytes follow");
