@@ -3,6 +3,7 @@
 import functools
 import operator
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterable
@@ -88,25 +89,32 @@ class Handle:
 
     def __init__(self, pointer: CData, destroy: Callable[[CData], Any], *needs: object) -> None:
         self.pointer = pointer
-        # At exit, other handlers may still use the object.
-        weakref.finalize(self, _destroy, destroy, pointer, needs).atexit = False
+        _living[weakref.ref(self, _destroy)] = destroy, pointer, needs
 
     def __reduce__(self) -> Any:
         raise TypeError("Sateen's plans and operators cannot be copied or pickled")
 
 
-def _destroy(destroy: Callable[[CData], Any], pointer: CData, needs: object) -> None:
-    destroy(pointer)
+# Held from outside, so that the objects of a garbage cycle still end in order. weakref.finalize
+# does that too, but takes longer than a small product.
+_living: dict[weakref.ref, tuple[Callable[[CData], Any], CData, object]] = {}
+
+
+def _destroy(reference: weakref.ref, is_exiting: Callable[[], bool] = sys.is_finalizing) -> None:
+    if not is_exiting():
+        destroy, pointer, _needs = _living.pop(reference)
+        destroy(pointer)
 
 
 @functools.cache
-def _result_type(constructor: CData) -> CData:
+def result_type(constructor: CData) -> CData:
+    """The type of a function's last argument."""
     return ffi.typeof(constructor).args[-1]
 
 
 def construct(constructor: CData, *arguments: Any) -> CData:
     """Calls a function that gives its result through its last argument."""
-    out = ffi.new(_result_type(constructor))
+    out = ffi.new(result_type(constructor))
     check(constructor(*arguments, out))
     return out[0]
 
@@ -182,7 +190,8 @@ def per_direction(
     values: Any, ndim: int, name: str, convert: Callable[[Any], Any] = operator.index
 ) -> tuple[Any, ...]:
     """One value for each direction, from a list of them or from one for all."""
-    listed = [values] * ndim if np.ndim(values) == 0 else list(values)
+    is_list = isinstance(values, (list, tuple)) or not isinstance(values, int) and np.ndim(values)
+    listed = list(values) if is_list else [values] * ndim
     if len(listed) != ndim:
         raise ValueError(f"{name} has {len(listed)} entries, but there are {ndim} directions")
     try:

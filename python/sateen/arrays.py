@@ -1,7 +1,6 @@
 """Borrowing other libraries' arrays, and lending Sateen's own, without copies."""
 
 import ctypes
-import functools
 import math
 import operator
 import types
@@ -42,6 +41,30 @@ def _open_capsule(capsule: Any) -> tuple[CData, bool]:
     return managed.tensor, not managed.flags & _DLPACK_READ_ONLY
 
 
+class _Block:
+    """The memory of a DeviceArray. `is_lent` says that other streams may have work on it."""
+
+    __slots__ = ("_device", "_size", "memory", "is_lent")
+
+    def __init__(self, device: Device, size: int) -> None:
+        self._device, self._size, self.is_lent = device, size, False
+        with device._lock:
+            self.memory = device._spare.take(size) or self._allocate()
+
+    def _allocate(self) -> CData:
+        arguments = lib.sateen_alloc, self._device._context, self._size
+        try:
+            return self._device._construct(*arguments)
+        except MemoryError:  # That has released the spare memory.
+            return self._device._construct(*arguments)
+
+    def release(self, memory: CData) -> None:
+        if self.is_lent:
+            lib.sateen_free(self._device._context, memory)
+        else:
+            self._device._spare.keep(self._size, memory)
+
+
 class DeviceArray:
     """A row-major array in GPU memory that Sateen owns. A new one is uninitialised.
 
@@ -58,11 +81,15 @@ class DeviceArray:
             raise ValueError(f"an array cannot have the shape {shape}")
         if not device.is_gpu:
             raise ValueError("a DeviceArray lies on a GPU: on the CPU, use NumPy")
-        if self.nbytes >= 1 << 63:
-            raise MemoryError(f"cannot allocate {self.nbytes} bytes of GPU memory")
-        memory = device._construct(lib.sateen_alloc, device._context, self.nbytes)
-        self._handle = device._own(memory, functools.partial(lib.sateen_free, device._context))
-        self._pointer = ffi.cast(_POINTER, memory)
+        self._allocate()
+
+    def _allocate(self) -> None:
+        size = self.nbytes
+        if size >= 1 << 63:
+            raise MemoryError(f"cannot allocate {size} bytes of GPU memory")
+        self._block = block = _Block(self._device, size)
+        self._handle = self._device._own(block.memory, block.release)
+        self._pointer = ffi.cast(_POINTER, block.memory)
 
     shape = property(operator.attrgetter("_shape"), doc="The extents.")
     dtype = property(operator.attrgetter("_dtype"), doc="float64 or complex128.")
@@ -83,14 +110,14 @@ class DeviceArray:
     def __setitem__(self, key: Any, values: Any) -> None:
         if key is not ... and key != slice(None):
             raise IndexError("only a whole GPU array can be assigned: index it through CuPy")
-        host = np.empty(self.shape, self.dtype)
-        np.copyto(host, values)
+        host = np.broadcast_to(values, self.shape).astype(self.dtype, "C", "same_kind", copy=False)
         device = self.device
         device._call(
             lib.sateen_upload, device._context, self._pointer, ffi.from_buffer(host), self.nbytes
         )
 
     def _interface(self) -> dict[str, Any]:
+        self._block.is_lent = True
         data = (int(ffi.cast("uintptr_t", self._pointer)), False)
         return {"version": 3, "shape": self.shape, "typestr": self.dtype.str, "data": data}
 
@@ -138,7 +165,9 @@ def download(device: Device, pointer: CData, shape: Shape, dtype: np.dtype) -> n
 def allocate(shape: Shape, device: Device, dtype: np.dtype = REAL, *, zeroed: bool = False) -> Any:
     """A new NumPy array on the CPU, or a new DeviceArray on a GPU."""
     if device.is_gpu:
-        array = DeviceArray(shape, dtype, device)
+        array = DeviceArray.__new__(DeviceArray)
+        array._shape, array._dtype, array._device = shape, dtype, device
+        array._allocate()
         if zeroed:
             device._call(lib.sateen_zero, device._context, array._pointer, array.nbytes)
         return array
@@ -154,6 +183,8 @@ def place_of(array: Any, name: str) -> str:
     """The name of the device that holds an array."""
     if isinstance(array, np.ndarray):
         return "cpu"
+    if isinstance(array, DeviceArray):
+        return array._device.name
     if not hasattr(array, "__dlpack_device__"):
         raise TypeError(f"{name} must be an array that offers DLPack, not {type(array).__name__}")
     kind, index = array.__dlpack_device__()
@@ -184,13 +215,22 @@ class View:
         if isinstance(array, np.ndarray):
             self._read_numpy(array, name, dtype)
         elif isinstance(array, DeviceArray):
-            _check_type(array.dtype, dtype, name)
-            self.pointer, self.shape, self.writable = array._pointer, array.shape, True
-            if array.device.stream != device.stream:
+            _check_type(array._dtype, dtype, name)
+            self.pointer, self.shape, self.writable = array._pointer, array._shape, True
+            if array._device.stream != device.stream:
+                array._block.is_lent = True
                 array.device.synchronize()
                 device._share_memory(with_unknown_stream=True)
         else:
             self._read_dlpack(array, device, name, dtype)
+
+    @staticmethod
+    def of_new(array: Any) -> "View":
+        """For an array from allocate(), which needs no checks."""
+        view = View.__new__(View)
+        view.pointer, view.shape, view.strides = pointer_to(array), array.shape, None
+        view.writable, view.owner = True, array
+        return view
 
     def _read_numpy(self, array: np.ndarray, name: str, dtype: np.dtype) -> None:
         _check_type(array.dtype, dtype, name)
@@ -256,7 +296,7 @@ class View:
 
 
 def _check_type(found: object, expected: object, name: str) -> None:
-    if found != expected:
+    if found is not expected and found != expected:
         raise TypeError(f"{name} holds {found}, but must hold {expected}")
 
 
@@ -271,6 +311,8 @@ def _is_row_major(shape: Sequence[int], strides: Sequence[int]) -> bool:
 
 def host_doubles(values: Any, name: str, dtype: np.dtype = REAL) -> np.ndarray:
     """An input as a contiguous host array, converted only where nothing is lost."""
+    if type(values) is np.ndarray and values.dtype is dtype and values.flags.carray:
+        return values
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries: fill them first")
     array = np.asarray(values)

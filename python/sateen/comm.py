@@ -1,9 +1,10 @@
 """The ranks of an mpi4py communicator."""
 
 import functools
+import inspect
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from ._library import (
 from .arrays import host_doubles, pointer_to
 from .errors import UnavailableError
 from .grid import Box, read_box
+
+Call = TypeVar("Call", bound=Callable[..., Any])
 
 
 @functools.cache
@@ -47,7 +50,7 @@ class Communicator:
         self._pointer = construct(lib.sateen_comm_create, options)
         self._handle = Handle(self._pointer, lib.sateen_comm_destroy)
         self._devices: dict[str, Any] = {}
-        info = lib.sateen_comm_describe(self._pointer)
+        self._info = info = lib.sateen_comm_describe(self._pointer)
         self.rank: int = info.rank
         self.size: int = info.size
         self.node_rank: int = info.node_rank
@@ -113,10 +116,44 @@ def as_communicator(comm: Any) -> Any:
     return comm.Get_attr(key)
 
 
-def share_failure(comm: Communicator | None, error: Exception) -> None:
-    """Raises on the other ranks, from the collective call that this one has failed to reach."""
-    if comm is not None:
-        comm._agree(error)
+def _ranks_of(given: Any) -> Communicator | None:
+    if isinstance(given, (list, tuple)) and given:
+        return _ranks_of(given[0])
+    if isinstance(given, (Communicator, sys.modules["mpi4py.MPI"].Intracomm)):
+        return as_communicator(given)
+    comm = getattr(given, "comm", None)
+    return comm if isinstance(comm, Communicator) else None
+
+
+def collective(source: str = "self") -> Callable[[Call], Call]:
+    """Marks a call of all ranks of the argument `source`, a communicator or what has a `comm`.
+
+    An exception that only this rank knows of, such as for an unknown keyword, ends the collective
+    call in which the others wait.
+    """
+
+    def decorate(function: Call) -> Call:
+        position = list(inspect.signature(function).parameters).index(source)
+
+        @functools.wraps(function)
+        def on_all_ranks(*arguments: Any, **options: Any) -> Any:
+            comm = None
+            if "mpi4py.MPI" in sys.modules:
+                is_named = position >= len(arguments)
+                comm = _ranks_of(options.get(source) if is_named else arguments[position])
+            if comm is None:
+                return function(*arguments, **options)
+            shared_failures = comm._info.failures
+            try:
+                return function(*arguments, **options)
+            except Exception as error:
+                if comm._info.failures == shared_failures and not isinstance(error, Warning):
+                    comm._agree(error)
+                raise
+
+        return cast(Call, on_all_ranks)
+
+    return decorate
 
 
 def collectively(comm: Communicator | None, work: Callable[..., Any], *arguments: Any) -> Any:

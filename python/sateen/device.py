@@ -11,7 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ._library import NULL, CData, Handle, check, construct, ffi, lib, struct, text
+from ._library import NULL, CData, Handle, check, construct, ffi, lib, result_type, struct, text
+from .spare import SpareMemory
 
 LEGACY_STREAM = 1
 _STREAM_ATTRIBUTES = {"cupy": "ptr", "torch": "cuda_stream"}
@@ -41,6 +42,11 @@ def _stream_number(stream: Any) -> int:
     if library not in _STREAM_ATTRIBUTES or not hasattr(stream, "synchronize"):
         raise TypeError(f"stream must be a stream of CuPy or PyTorch, not {stream!r}")
     return getattr(stream, _STREAM_ATTRIBUTES[library]) or LEGACY_STREAM
+
+
+def _close(spare: SpareMemory, context: CData) -> None:
+    spare.release()
+    lib.sateen_context_destroy(context)
 
 
 class Device:
@@ -88,16 +94,13 @@ class Device:
             ranks = as_communicator(comm)
             self._context = construct(lib.sateen_comm_create_context, ranks._pointer, options)
             self.index = ranks.node_rank % gpu_count() if self.is_gpu else 0
+        self.name = f"cuda:{self.index}" if self.is_gpu else "cpu"
         self._lock = threading.RLock()
         self._garbage: collections.deque[tuple[Any, ...]] = collections.deque()
+        self._spare = SpareMemory(self._context)
         self._other_streams: dict[str, Callable[[], Any]] = {}
         self._always_waits = False
-        self._handle = Handle(self._context, lib.sateen_context_destroy, stream)
-
-    @property
-    def name(self) -> str:
-        """The text "cpu" or "cuda:N"."""
-        return f"cuda:{self.index}" if self.is_gpu else "cpu"
+        self._handle = Handle(self._context, functools.partial(_close, self._spare), stream)
 
     @property
     def threads(self) -> int:
@@ -124,10 +127,12 @@ class Device:
             if must_wait and not status:
                 status = lib.sateen_synchronize(self._context)
             if status:
+                if status == lib.SATEEN_NO_MEMORY:
+                    self._spare.release()
                 check(status)
 
     def _construct(self, constructor: CData, *arguments: Any) -> CData:
-        out = ffi.new(ffi.typeof(constructor).args[-1])
+        out = ffi.new(result_type(constructor))
         self._call(constructor, *arguments, out)
         return out[0]
 

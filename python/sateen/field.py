@@ -1,19 +1,36 @@
 """DG fields: a grid, a basis and coefficients."""
 
 import functools
+import math
 import operator
 import types
 from typing import Any
 
 import numpy as np
 
-from ._library import NULL, CData, Handle, Ints, PathLike, c_string, construct, expect, lib, struct
+from ._library import (
+    NULL,
+    CData,
+    Handle,
+    Ints,
+    PathLike,
+    c_string,
+    construct,
+    expect,
+    ffi,
+    lib,
+    struct,
+)
 from .arrays import ArrayHolder, View, allocate, device_of, pointer_to, points_view
-from .comm import as_communicator
-from .device import Device, DeviceLike
+from .comm import as_communicator, collective
+from .device import Device, DeviceLike, as_device
 from .grid import Basis, Box, BoxLike, Grid, as_box, box_slices, c_box, intersect, is_inside
 from .plotting import plot
 from .tracing.symbols import find_symbol
+from .vectors import VectorSpace
+
+_FIELD = ffi.typeof("sateen_field *")
+_MOST_DOWNLOADED_VALUES = 1 << 16
 
 
 def share_of(grid: Grid, comm: Any, cuts: Ints | None, ghosts: Ints) -> tuple[Box, Box]:
@@ -67,17 +84,28 @@ class Field(ArrayHolder):
         self._components = operator.index(components)
         if self._components < 1:
             raise ValueError(f"components must be at least 1, not {components}")
-        self._struct = struct(
+        self._header = struct(
             "sateen_field",
             grid=grid._struct[0],
             basis=basis._struct[0],
             components=self._components,
             layout=self._boxes[0][0],
         )
-        construct(lib.sateen_field_bytes, self._struct)
-        self._data = allocate(self.shape, self.device, zeroed=True) if data is None else data
-        self._view = View(self._data, self.device, "data").require("data", self.shape)
-        self._struct.data = self._view.pointer
+        construct(lib.sateen_field_bytes, self._header)
+        self._shape = (*map(len, self._layout), self._components * basis.size)
+        if data is None:
+            self._allocate(zeroed=True)
+        else:
+            self._wrap(data, View(data, self.device, "data").require("data", self._shape))
+
+    def _allocate(self, zeroed: bool) -> None:
+        data = allocate(self._shape, self.device, zeroed=zeroed)
+        self._wrap(data, View.of_new(data))
+
+    def _wrap(self, data: Any, view: View) -> None:
+        self._data, self._view = data, view
+        self._struct = ffi.new(_FIELD, self._header[0])
+        self._struct.data = view.pointer
 
     grid = property(operator.attrgetter("_grid"), doc="The whole grid.")
     basis = property(operator.attrgetter("_basis"), doc="The basis of each component.")
@@ -88,26 +116,34 @@ class Field(ArrayHolder):
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of `data`."""
-        return (*map(len, self._layout), self._components * self._basis.size)
+        return self._shape
 
-    def _like(self, data: Any, device: DeviceLike) -> "Field":
-        return Field(
-            self.grid,
-            self.basis,
-            data,
-            components=self.components,
-            layout=self.layout,
-            owned=self.owned,
-            device=device,
-            comm=self.comm,
-            time=self.time,
-            frame=self.frame,
-        )
+    def _like(self, device: Device, *, zeroed: bool) -> "Field":
+        """The same field over a new array."""
+        twin = Field.__new__(Field)
+        vars(twin).update(vars(self), device=device)
+        twin._allocate(zeroed)
+        return twin
+
+    def _pattern(self) -> "Field":
+        """For _like() alone. It does not keep the array alive."""
+        pattern = Field.__new__(Field)
+        vars(pattern).update(vars(self), _data=None, _view=None, _struct=None)
+        return pattern
 
     def to(self, device: DeviceLike) -> "Field":
         """A copy on a device."""
-        copy = self._like(None, device)
-        copy.data[...] = np.asarray(self)
+        source, target = self.device, as_device(device, self.comm)
+        copy = self._like(target, zeroed=False)
+        operands = copy._view.pointer, self._view.pointer, math.prod(self._shape) * 8
+        if not operands[-1]:
+            return copy
+        if source is target:
+            target._call(lib.sateen_copy, target._context, *operands)
+        elif not target.is_gpu:
+            source._call(lib.sateen_download, source._context, *operands)
+        else:
+            copy.data[...] = np.asarray(self)
         return copy
 
     def _on(self, device: Device, name: str, *, writable: bool = False) -> CData:
@@ -128,7 +164,7 @@ class Field(ArrayHolder):
         view, shape, on_host = points_view(points, self.grid.ndim, self.device)
         device = self.device
         values = allocate(shape + ((self.components,) if self.components > 1 else ()), device)
-        count = int(np.prod(shape))
+        count = math.prod(shape)
         arguments = (self._struct, count, view.pointer, pointer_to(values))
         if count:
             device._call(lib.sateen_field_evaluate, device._context, *arguments)
@@ -140,12 +176,27 @@ class Field(ArrayHolder):
         pointer = construct(lib.sateen_function_from_field, NULL, on_host._struct, outside)
         return types.SimpleNamespace(handle=Handle(pointer, lib.sateen_function_destroy), of=self)
 
+    def _first_modes(self) -> np.ndarray:
+        device, modes = self.device, self._basis.size
+        if not device.is_gpu or math.prod(self._shape) < _MOST_DOWNLOADED_VALUES:
+            return np.asarray(self)[..., ::modes]
+        # As a vector with a stride, they are gathered before they leave the GPU.
+        host = np.empty((*self._shape[:-1], self._components))
+        line = _line_space(device, host.size)
+        vector = device._construct(
+            lib.sateen_vector_wrap, line._pointer, self._view.pointer, [modes]
+        )
+        handle = device._own(vector, lib.sateen_vector_destroy)
+        device._call(lib.sateen_vector_download, handle.pointer, pointer_to(host))
+        return host
+
     def cell_averages(self) -> np.ndarray:
         """The mean of each owned cell, on the host: (*cells), or (*cells, components)."""
-        first_modes = np.asarray(self)[box_slices(self.owned, self.layout)][..., :: self.basis.size]
-        averages = first_modes / np.sqrt(2.0**self.grid.ndim)
+        first_modes = self._first_modes()[box_slices(self._owned, self._layout)]
+        averages = first_modes * 0.5 ** (self._grid.ndim / 2)
         return averages if self.components > 1 else averages[..., 0]
 
+    @collective()
     def integrate(self, box: BoxLike | None = None) -> Any:
         """The integral of each component over the grid or a box of cells. Collective."""
         cells = self.owned if box is None else as_box(box, self.grid.ndim, "box")
@@ -157,6 +208,7 @@ class Field(ArrayHolder):
         integrals = self.comm._sum(integrals) if self.comm else integrals
         return integrals if self.components > 1 else float(integrals[0])
 
+    @collective()
     def write(self, path: PathLike) -> None:
         """Writes a .gkyl file. An earlier file there survives any failure. Collective."""
         device, stamp = self.device, (c_string(path), self.time, self.frame)
@@ -169,7 +221,7 @@ class Field(ArrayHolder):
     def _weak(self, function: CData, operands: dict[str, "Field"], out: "Field | None") -> "Field":
         for name, operand in operands.items():
             expect(operand, Field, name)
-        out = self._like(None, self.device) if out is None else out
+        out = self._like(self.device, zeroed=True) if out is None else out
         expect(out, Field, "out")
         structs = [operand._on(self.device, name) for name, operand in operands.items()]
         result = out._on(self.device, "out", writable=True)
@@ -203,6 +255,11 @@ class Field(ArrayHolder):
         parts = f", {self.components} components" if self.components > 1 else ""
         basis = f"{self.basis.name} order {self.basis.order}"
         return f"<Field: {cells} cells, {basis}{parts}, t = {self.time:g}, on {self.device.name}>"
+
+
+@functools.lru_cache(maxsize=16)
+def _line_space(device: Device, count: int) -> VectorSpace:
+    return VectorSpace(count, pads=0, device=device)
 
 
 @functools.lru_cache(maxsize=16)

@@ -1,10 +1,10 @@
 """Reading Gkeyll's .gkyl files."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from ._library import NULL, Handle, Ints, PathLike, c_string, check, construct, lib, text
+from ._library import NULL, Handle, Ints, PathLike, c_string, check, construct, ffi, lib, text
 from .arrays import allocate, pointer_to
 from .device import DeviceLike, as_device
 from .errors import FileError
@@ -29,7 +29,7 @@ class File:
         info = lib.sateen_file_describe(self._handle.pointer)
         header = info.header
         self.kind: str = _KINDS[info.kind]
-        self.grid = Grid._read(header.grid) if self.kind == "field" else None
+        self._grid = Grid._read(header.grid) if self.kind == "field" else None
         self.basis = Basis._read(header.basis) if header.basis.ndim else None
         self.components: int = header.components or 1
         self.time: float = header.time
@@ -38,6 +38,11 @@ class File:
             text(entry.key): (entry.number, text(entry.text), None)[entry.kind]
             for entry in (info.metadata[i] for i in range(info.metadata_count))
         }
+
+    @property
+    def grid(self) -> Grid | None:
+        """The grid of a field."""
+        return self._grid
 
     def _open_as(self, kind: str) -> Handle:
         if self._handle is None:
@@ -48,10 +53,12 @@ class File:
 
     def _cell_values(self) -> int:
         header = lib.sateen_file_describe(self._open_as("field").pointer).header
-        return (header.components or 1) * (Basis._read(header.basis).size if self.basis else 1)
+        modes = lib.sateen_basis_size(ffi.addressof(header, "basis")) if header.basis.ndim else 1
+        return (header.components or 1) * modes
 
     def _own_grid(self) -> Grid:
-        return Grid._read(lib.sateen_file_describe(self._open_as("field").pointer).header.grid)
+        self._open_as("field")
+        return cast(Grid, self._grid)
 
     def field(
         self,

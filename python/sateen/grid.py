@@ -58,6 +58,12 @@ def box_slices(box: Box, layout: Box) -> tuple[slice, ...]:
     )
 
 
+@functools.lru_cache(maxsize=256)
+def _shared(kind: type, *arguments: Any) -> Any:
+    """Checking a grid or a basis takes longer than reading a small file."""
+    return kind(*arguments)
+
+
 @dataclasses.dataclass(frozen=True, init=False)
 class Grid:
     """`cells[j]` equal cells between `lower[j]` and `upper[j]`, in 1 to 6 directions."""
@@ -102,12 +108,14 @@ class Grid:
 
     @functools.cached_property
     def _struct(self) -> CData:
-        return struct("sateen_grid", ndim=self.ndim, **dataclasses.asdict(self))
+        return struct(
+            "sateen_grid", ndim=self.ndim, lower=self.lower, upper=self.upper, cells=self.cells
+        )
 
     @staticmethod
     def _read(grid: CData) -> "Grid":
         n = grid.ndim
-        return Grid(list(grid.lower)[:n], list(grid.upper)[:n], list(grid.cells)[:n])
+        return _shared(Grid, tuple(grid.lower)[:n], tuple(grid.upper)[:n], tuple(grid.cells)[:n])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Grid, dataclasses.astuple(self)
@@ -157,7 +165,7 @@ class Basis:
     @staticmethod
     def _read(basis: CData) -> "Basis":
         name = text(lib.sateen_basis_type_name(basis.type))
-        return Basis(name, basis.ndim, basis.order, basis.cdim)
+        return _shared(Basis, name, basis.ndim, basis.order, basis.cdim)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Basis, dataclasses.astuple(self)

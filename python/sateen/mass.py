@@ -6,7 +6,7 @@ from typing import Any
 
 from ._library import CData, Handle, Ints, enum, expect, lib, struct, text
 from .arrays import View, input_view
-from .comm import collectively
+from .comm import collective, collectively
 from .function import BorrowedFunction, Function, FunctionLike, Parameters, explaining_nan
 from .operators import Operator, attach, make
 from .plan import quadrature_points
@@ -29,6 +29,7 @@ class Mass(Operator):
     _weight: Function | None = None
     _is_updating = False
 
+    @collective("domain")
     def __init__(
         self,
         domain: SplineSpaces,
@@ -51,8 +52,7 @@ class Mass(Operator):
         self._parameters = Parameters(parameters)
         grid = columns[0].grid
         if weight is not None:
-            trace = functools.partial(Function, weight, grid, self._parameters, time=t)
-            self._weight = collectively(columns[0].comm, trace)
+            self._weight = Function(weight, grid, self._parameters, time=t)
         self._parameters.bind([self._weight])
         self._callbacks = (self._weight,)
         highest = [max(space.degree[j] for space in columns + rows) + 1 for j in range(grid.ndim)]
@@ -61,7 +61,7 @@ class Mass(Operator):
         stencils = self._per_block(matrices, "matrices")
         for matrix in filter(None, stencils):
             expect(matrix, StencilMatrix, "a matrix")
-        inputs, _views = collectively(columns[0].comm, self._inputs, t, values)
+        inputs, _views = self._inputs(t, values)
         options = struct(
             "sateen_mass_options",
             domains=[space._pointer for space in columns],
@@ -107,6 +107,7 @@ class Mass(Operator):
         inputs = struct("sateen_mass_inputs", time=t, values=pointers, **self._parameters.fields())
         return inputs, views
 
+    @collective()
     def update(self, t: float = 0.0, *, values: Any = None, **parameters: float) -> None:
         """Reassembles in place, so that all operators made from this one follow. Collective."""
         if not hasattr(self, "_parameters"):
@@ -114,13 +115,13 @@ class Mass(Operator):
         with self.device._lock, explaining_nan([self._weight]):
             if self._is_updating:
                 raise RuntimeError("a mass operator cannot be updated from within its own weight")
-            comm, self._is_updating = self._domain[0].comm, True
+            self._is_updating = True
             try:
-                inputs, _views = collectively(comm, self._new_inputs, t, values, parameters)
+                inputs, _views = self._new_inputs(t, values, parameters)
                 self.device._call(lib.sateen_mass_update, self._handle.pointer, inputs)
             finally:
                 self._is_updating = False
-            collectively(comm, self.device.synchronize)
+            collectively(self.comm, self.device.synchronize)
 
     def _new_inputs(self, t: float, values: Any, parameters: Mapping[str, float]) -> Any:
         self._parameters.update(parameters)
@@ -149,6 +150,7 @@ class DeRham:
     "H1vec". Collective.
     """
 
+    @collective("space")
     def __init__(
         self,
         space: SplineSpace,
@@ -157,9 +159,9 @@ class DeRham:
         jacobian: FunctionLike | None = None,
     ) -> None:
         expect(space, SplineSpace, "space")
-        self._space, self.device = space, space.device
+        self._space, self.device, self.comm = space, space.device, space.comm
         self._functions = {
-            name: collectively(space.comm, Function, source, space.grid, Parameters(None))
+            name: Function(source, space.grid, Parameters(None))
             for name, source in (("mapping", mapping), ("jacobian", jacobian))
             if source is not None
         }
@@ -207,6 +209,7 @@ class DeRham:
         """Zeroes the coefficients on Dirichlet faces."""
         return self._between(lib.sateen_derham_mask, _kind(kind), _kind(kind))
 
+    @collective()
     def mass(self, kind: str, form: str = "auto") -> Mass:
         """M0, M1, M2, M3 or Mv, with the mapping's metric as the weight."""
         arguments = self._pointer, _kind(kind), enum("sateen_mass_form", form, "form")

@@ -9,7 +9,7 @@ import numpy as np
 
 from ._library import NULL, CData, Handle, callback, expect, ffi, lib, struct, text
 from .arrays import host_doubles
-from .comm import share_failure
+from .comm import collective
 from .export import probe_sparse
 from .vectors import (
     AnyVector,
@@ -38,7 +38,7 @@ class Operator:
 
     def __init__(self, domain: SpaceList, codomain: SpaceList) -> None:
         self._domain, self._codomain = domain, codomain
-        self.device, self.dtype = domain[0].device, domain[0].dtype
+        self.device, self.dtype, self.comm = domain[0].device, domain[0].dtype, domain[0].comm
         self._solvers: dict[Any, Any] = {}
 
     @property
@@ -67,6 +67,7 @@ class Operator:
         """Its storage and structure, such as "packed symmetric" or "Kronecker (0)(1)(2)"."""
         return text(lib.sateen_operator_describe(self._operator.pointer).kind)
 
+    @collective()
     def dot(self, x: Any, out: Any = None, *, transpose: bool = False) -> Any:
         """The product with a vector, into `out` if given, or with a flat host array. Collective."""
         flags = lib.SATEEN_TRANSPOSE if transpose else 0
@@ -75,22 +76,16 @@ class Operator:
         return self._apply(flags, x, out)
 
     def _apply(self, flags: int, x: Any, out: Any) -> Any:
-        try:
-            if out is None:
-                out = zeros(self._domain if flags & lib.SATEEN_TRANSPOSE else self._codomain)
-            source, target = as_blocks(x, "x"), as_blocks(out, "out")
-            blocks = c_blocks(source, "x", is_output=False), c_blocks(target, "out", is_output=True)
-        except Exception as error:
-            share_failure(self._domain[0].comm, error)
-            raise
+        if out is None:
+            out = zeros(self._domain if flags & lib.SATEEN_TRANSPOSE else self._codomain)
+        source, target = as_blocks(x, "x"), as_blocks(out, "out")
+        blocks = c_blocks(source, "x", is_output=False), c_blocks(target, "out", is_output=True)
         self.device._call(lib.sateen_operator_apply, self._operator.pointer, flags, *blocks)
         return out
 
     def _on_host(self, flags: int, x: Any) -> np.ndarray:
-        if self._domain[0].comm:
-            error = ValueError("an operator that is split among ranks takes no plain arrays")
-            share_failure(self._domain[0].comm, error)
-            raise error
+        if self.comm:
+            raise ValueError("an operator that is split among ranks takes no plain arrays")
         x = np.asarray(x)
         if x.ndim == 2:
             return np.stack([self._on_host(flags, column) for column in x.T], axis=1)
@@ -99,10 +94,12 @@ class Operator:
         vector = zeros(self._codomain if flags & lib.SATEEN_TRANSPOSE else self._domain)
         return self._apply(flags, vector.assign(x), None).toarray()
 
+    @collective()
     def matvec(self, x: Any) -> np.ndarray:
         """The product with a flat host array."""
         return self._on_host(0, x)
 
+    @collective()
     def rmatvec(self, x: Any) -> np.ndarray:
         """The adjoint's product with a flat host array."""
         return self._on_host(ADJOINT if self.dtype.kind == "c" else lib.SATEEN_TRANSPOSE, x)
@@ -148,6 +145,7 @@ class Operator:
         """The inverse of the diagonal, as a preconditioner. It is a snapshot."""
         return self._derive(lib.sateen_operator_jacobi, self._operator.pointer)
 
+    @collective()
     def scaled_inverse(self, kronecker: "Operator") -> "Operator":
         """A preconditioner: the inverse of `kronecker`, scaled to match this one's diagonal."""
         expect(kronecker, Operator, "kronecker")

@@ -26,7 +26,7 @@ class Plan:
     def __init__(
         self, device: Device, comm: Any, parameters: Mapping[str, float] | None, run: CData
     ) -> None:
-        self.device, self._comm, self._run = device, comm, run
+        self.device, self.comm, self._run = device, comm, run
         self._parameters = Parameters(parameters)
         if clash := _RESERVED_NAMES.intersection(self._parameters.defaults):
             raise ValueError(f"{min(clash)!r} cannot name a parameter: a call takes it already")
@@ -60,7 +60,7 @@ class Plan:
                 raise RuntimeError("a plan cannot be called from within its own function")
             self._is_running = True
             try:
-                return collectively(self._comm, work, *arguments)
+                return collectively(self.comm, work, *arguments)
             except Error as error:
                 explain_nan(error, self._functions.values())
                 raise

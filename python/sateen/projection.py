@@ -9,7 +9,7 @@ import numpy as np
 
 from ._library import NULL, Handle, Ints, expect, lib, struct
 from .arrays import View, allocate, device_of, input_view
-from .comm import as_communicator, collectively
+from .comm import as_communicator, collective, collectively
 from .device import DeviceLike, as_device
 from .field import Field, share_of
 from .function import Function, FunctionLike
@@ -35,6 +35,7 @@ class Projection(Plan):
     `t` is the time at which a Python function is first called.
     """
 
+    @collective("comm")
     def __init__(
         self,
         function: FunctionLike | None,
@@ -85,6 +86,7 @@ class Projection(Plan):
         pointer = device._construct(lib.sateen_projection_create, device._context, options)
         self._components = function.components if function else options.components or 1
         self._shape = (*map(len, self._layout), self._components * self._basis.size)
+        self._pattern: Field | None = None
         is_interruptible = any(f.calls_python for f in self._functions.values())
         is_whole = device.is_gpu or is_interruptible or not function
         rules = (lib.sateen_projection_rule(pointer, j) for j in range(self._grid.ndim))
@@ -110,6 +112,7 @@ class Projection(Plan):
         rule = lib.sateen_projection_rule(self._built().pointer, direction)
         return list(rule.points)[: rule.count]
 
+    @collective()
     def __call__(
         self,
         t: float = 0.0,
@@ -158,15 +161,19 @@ class Projection(Plan):
         return out
 
     def _new_field(self, is_filled: bool) -> Field:
-        return Field(
+        if self._pattern is not None:
+            return self._pattern._like(self.device, zeroed=not is_filled)
+        field = Field(
             self._grid,
             self._basis,
             allocate(self._shape, self.device, zeroed=not is_filled),
             layout=self._layout,
             owned=self._owned,
             device=self.device,
-            comm=self._comm,
+            comm=self.comm,
         )
+        self._pattern = field._pattern()
+        return field
 
     def _check_field(self, out: Field) -> None:
         out._on(self.device, "out", writable=True)

@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-from ._library import CData, callback, escaped, expect, ffi, lib, raise_escaped, struct, text
-from .comm import share_failure
+from ._library import CData, callback, expect, ffi, lib, raise_escaped, struct, text
+from .comm import collective, collectively
 from .errors import ConvergenceWarning, warn
 from .operators import Operator
 from .vectors import as_blocks, c_blocks, zeros
@@ -40,6 +40,7 @@ class Solver:
     `preconditioner` applies an approximate inverse.
     """
 
+    @collective("operator")
     def __init__(
         self,
         operator: Operator,
@@ -50,20 +51,17 @@ class Solver:
     ) -> None:
         expect(operator, Operator, "the operator")
         operands = [operator]
-        try:
-            if preconditioner is not None:
-                expect(preconditioner, Operator, "preconditioner")
-                operands.append(preconditioner)
-            options = struct(
-                "sateen_solver_options",
-                method=method,
-                preconditioner=preconditioner and preconditioner._operator,
-                restart=restart,
-            )
-        except Exception as error:
-            share_failure(operator._domain[0].comm, error)
-            raise
+        if preconditioner is not None:
+            expect(preconditioner, Operator, "preconditioner")
+            operands.append(preconditioner)
+        options = struct(
+            "sateen_solver_options",
+            method=method,
+            preconditioner=preconditioner and preconditioner._operator,
+            restart=restart,
+        )
         self.method, self.device, self._spaces = method, operator.device, operator._domain
+        self.comm = operator.comm
         handles = [a._operator for a in operands]
         pointer = self.device._construct(lib.sateen_solver_create, handles[0].pointer, options)
         self._handle = self.device._own(pointer, lib.sateen_solver_destroy, *handles)
@@ -74,6 +72,7 @@ class Solver:
         self._options = struct("sateen_solve_options")
         self._is_running = False
 
+    @collective()
     def solve(
         self,
         b: Any,
@@ -91,18 +90,14 @@ class Solver:
         `monitor(iteration, residual)` ends the solve by returning True. Any other failure to
         converge gives a ConvergenceWarning.
         """
-        try:
-            if not (rtol > 0 or atol > 0) or maxiter < 1:
-                raise ValueError("rtol or atol must be positive, and maxiter at least 1")
-            x: Any = zeros(self._spaces) if out is None else as_blocks(out, "out")
-            b = as_blocks(b, "b")
-            if x0 is not None and x0 is not out:
-                if any(part is other for part in b.blocks for other in x.blocks):
-                    b = b.copy()
-                as_blocks(x0, "x0").copy(x)
-        except Exception as error:
-            share_failure(self._spaces[0].comm, error)
-            raise
+        if not (rtol > 0 or atol > 0) or maxiter < 1:
+            raise ValueError("rtol or atol must be positive, and maxiter at least 1")
+        x: Any = zeros(self._spaces) if out is None else as_blocks(out, "out")
+        b = as_blocks(b, "b")
+        if x0 is not None and x0 is not out:
+            if any(part is other for part in b.blocks for other in x.blocks):
+                b = b.copy()
+            as_blocks(x0, "x0").copy(x)
         info = self._run(b, x, rtol, atol, maxiter, x0 is not None, monitor)
         reason = text(lib.sateen_solve_reason_name(info.reason))
         converged = info.reason == lib.SATEEN_SOLVE_CONVERGED
@@ -129,12 +124,8 @@ class Solver:
             if self._is_running:
                 raise RuntimeError("a solver cannot be called from within its own solve")
             options = self._options
-            try:
-                blocks = c_blocks(b, "b", is_output=False), c_blocks(x, "out", is_output=True)
-                options.rtol, options.atol, options.max_iterations = rtol, atol, maxiter
-            except Exception as error:
-                share_failure(self._spaces[0].comm, error)
-                raise
+            blocks = c_blocks(b, "b", is_output=False), c_blocks(x, "out", is_output=True)
+            options.rtol, options.atol, options.max_iterations = rtol, atol, maxiter
             options.use_guess, options.monitor = use_guess, watcher
             options.monitor_interval = self._interval if monitor is None else 1
             self._is_running = True
@@ -142,8 +133,10 @@ class Solver:
                 self.device._call(_solve, self._handle.pointer, *blocks, options, info)
             finally:
                 self._is_running = False
-        if escaped.exception is not None:
+        if monitor is None:
             raise_escaped()
+        else:
+            collectively(self.comm, raise_escaped)
         return info
 
     def __repr__(self) -> str:
@@ -155,6 +148,7 @@ def _solve(*arguments: Any) -> int:
     return lib.SATEEN_OK if status == lib.SATEEN_NOT_CONVERGED else status
 
 
+@collective("operator")
 def solve(
     operator: Operator,
     b: Any,
@@ -169,14 +163,10 @@ def solve(
     The operator keeps the latest solver, so a repeated call sets nothing up.
     """
     expect(operator, Operator, "the operator")
-    try:
-        if preconditioner is not None:
-            expect(preconditioner, Operator, "preconditioner")
-        key = (method, preconditioner and preconditioner._operator, restart)
-        solver = operator._solvers.get(key)
-    except TypeError as error:
-        share_failure(operator._domain[0].comm, error)
-        raise
+    if preconditioner is not None:
+        expect(preconditioner, Operator, "preconditioner")
+    key = (method, preconditioner and preconditioner._operator, restart)
+    solver = operator._solvers.get(key)
     if solver is None:
         solver = Solver(operator, method, preconditioner=preconditioner, restart=restart)
         operator._solvers = {key: solver}

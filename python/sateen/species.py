@@ -1,6 +1,7 @@
 """Kinetic species as Gkeyll stores them: their phase space, distributions and moments."""
 
 import dataclasses
+import functools
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -22,7 +23,7 @@ from ._library import (
     text,
 )
 from .arrays import View
-from .comm import as_communicator, collectively
+from .comm import as_communicator, collective, collectively
 from .device import DeviceLike, as_device
 from .errors import ResolutionWarning, warn
 from .field import Field
@@ -42,6 +43,7 @@ class Species:
     With `comm`, the ranks split configuration space, `cuts` of them along each direction.
     """
 
+    @collective("comm")
     def __init__(
         self,
         kind: str,
@@ -97,13 +99,21 @@ class Species:
             self._pointer = collectively(self.comm, *create)
         self._handle = device._own(self._pointer, lib.sateen_species_destroy)
         self._shape = lib.sateen_species_field(self._pointer)
-        self.basis = Basis._read(self._shape.basis)
+        self._basis = Basis._read(self._shape.basis)
+        cells = read_box(self._shape.layout) or grid.box()
+        self._array_shape = (*map(len, cells), self._basis.size)
         self._moments: Handle | None = None
+        self._moment_patterns: dict[int, Field] = {}
 
     @property
     def grid(self) -> Grid:
         """The phase grid, in computational coordinates."""
         return self._grid
+
+    @property
+    def basis(self) -> Basis:
+        """The basis of its distributions."""
+        return self._basis
 
     def _geometry(self, name: str, source: Geometry, grid: Grid) -> CData:
         if source is None:
@@ -146,11 +156,10 @@ class Species:
     def _phase_array(self, array: Any, name: str, *, writable: bool) -> tuple[View, CData]:
         """A distribution's memory and layout, from a Field or from an array without ghosts."""
         if not isinstance(array, Field):
-            cells = read_box(self._shape.layout) or self._grid.box()
-            shape = (*map(len, cells), Basis._read(self._shape.basis).size)
-            return View(array, self.device, name).require(name, shape, writable=writable), NULL
+            view = View(array, self.device, name)
+            return view.require(name, self._array_shape, writable=writable), NULL
         array._on(self.device, name, writable=writable)
-        own = Basis._read(self._shape.basis)
+        own = self._basis
         if (array.grid, array.basis.name, array.shape[-1]) != (self._grid, own.name, own.size):
             raise ValueError(f"{name} must have one component of {own} on {self._grid}")
         return array._view, array._boxes[0]
@@ -165,6 +174,7 @@ class Species:
         """The Maxwellian of `density`, `drift` and `temperature`. See Distribution."""
         return Distribution(self, t=t, **options)(t, out)
 
+    @collective()
     def moments(self, distribution: Any, *names: str) -> Any:
         """Takes moments in one pass: a Field for one name, or else a tuple of them.
 
@@ -176,14 +186,12 @@ class Species:
         device = self.device
         view, layout = self._phase_array(distribution, "the distribution", writable=False)
         options = struct("sateen_moments_run_options", distribution=view.pointer, layout=layout)
-        moments = [construct(lib.sateen_moment_from_name, c_string(name)) for name in names]
         fields = {}
-        for moment in set(moments):
-            shape = ffi.new("sateen_field *")
-            device._call(lib.sateen_moment_field, self._pointer, moment, shape)
-            fields[moment] = field = self._new_field(shape)
-            field.time = getattr(distribution, "time", 0.0)
-            options.out[moment] = field._view.pointer
+        for moment in map(_moment_named, names):
+            if moment not in fields:
+                fields[moment] = field = self._moment_field(moment)
+                field.time = getattr(distribution, "time", 0.0)
+                options.out[moment] = field._view.pointer
         if self._moments is None:
             pointer = device._construct(lib.sateen_moments_create, self._pointer)
             self._moments = device._own(pointer, lib.sateen_moments_destroy, self._handle)
@@ -193,7 +201,15 @@ class Species:
             device.synchronize()
 
         collectively(self.comm, run, self._moments)
-        return fields[moments[0]] if len(names) == 1 else tuple(fields[m] for m in moments)
+        results = tuple([fields[_moment_named(name)] for name in names])
+        return results[0] if len(results) == 1 else results
+
+    def _moment_field(self, moment: int) -> Field:
+        if moment not in self._moment_patterns:
+            shape = ffi.new("sateen_field *")
+            self.device._call(lib.sateen_moment_field, self._pointer, moment, shape)
+            self._moment_patterns[moment] = self._new_field(shape)._pattern()
+        return self._moment_patterns[moment]._like(self.device, zeroed=False)
 
     def write_geometry(self, prefix: PathLike) -> list[str]:
         """Writes the maps and the geometry as PREFIX-NAME.gkyl, for postgkyl. Returns the paths."""
@@ -216,6 +232,11 @@ class Species:
     def __repr__(self) -> str:
         directions = f"{self.cdim}x{self._grid.ndim - self.cdim}v"
         return f"<Species: {self.kind} {directions}, {self.basis.name}, on {self.device.name}>"
+
+
+@functools.cache
+def _moment_named(name: str) -> int:
+    return construct(lib.sateen_moment_from_name, c_string(name))
 
 
 def _part_of(grid: Grid, begin: int, end: int) -> Grid:
@@ -246,6 +267,7 @@ class Distribution(Plan):
     temperatures match too, to `tolerance`. The other options are a Projection's.
     """
 
+    @collective("species")
     def __init__(
         self,
         species: Species,
@@ -297,6 +319,7 @@ class Distribution(Plan):
         pointer = device._construct(lib.sateen_distribution_create, species._pointer, options)
         return device._own(pointer, lib.sateen_distribution_destroy, species._handle)
 
+    @collective()
     def __call__(
         self, t: float = 0.0, out: Any = None, *, moments: Field | None = None, **parameters: float
     ) -> Any:

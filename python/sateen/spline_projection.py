@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ._library import Handle, Ints, lib, struct
-from .comm import collectively
+from .comm import collective, collectively
 from .device import as_device
 from .function import Function, FunctionLike
 from .plan import Plan, quadrature_points
@@ -20,6 +20,7 @@ class SplineProjection(Plan):
     not separate. The other options are a Projection's.
     """
 
+    @collective("space")
     def __init__(
         self,
         function: FunctionLike,
@@ -46,7 +47,7 @@ class SplineProjection(Plan):
             "points": quadrature_points(points, first.grid.ndim),
             "tolerance": tolerance,
         }
-        collectively(self._comm, self._trace, function, weight, map, t)
+        self._trace(function, weight, map, t)
         self._built()
 
     def _trace(self, function: FunctionLike, weight: Any, map: Any, t: float) -> None:
@@ -63,6 +64,7 @@ class SplineProjection(Plan):
         pointer = device._construct(lib.sateen_spline_projection_create, device._context, options)
         return device._own(pointer, lib.sateen_spline_projection_destroy, *owners)
 
+    @collective()
     def __call__(self, t: float = 0.0, out: Any = None, **parameters: float) -> Any:
         """Projects at time `t` into the vector `out`, or else into a new Spline. Collective.
 
@@ -79,8 +81,8 @@ class SplineProjection(Plan):
         return out
 
     def _project(self, t: float, vectors: Any, parameters: dict[str, float]) -> None:
-        collectively(self._comm, self._refresh, t, parameters)
-        if self._comm and self._comm._sum([self._plan is None])[0]:
+        collectively(self.comm, self._refresh, t, parameters)
+        if self.comm and self.comm._sum([self._plan is None])[0]:
             self._plan = None  # Building is collective.
         plan = self._built()
         self.device._call(lib.sateen_spline_projection_run, plan.pointer, self._run, vectors)

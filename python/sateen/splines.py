@@ -8,7 +8,7 @@ import numpy as np
 
 from ._library import NULL, CData, Handle, Ints, expect, ffi, lib, per_direction, struct
 from .arrays import allocate, host_doubles, pointer_to, points_view
-from .comm import as_communicator, collectively
+from .comm import as_communicator, collective
 from .device import Device, DeviceLike, as_device
 from .grid import Grid, c_box, read_box
 from .plotting import plot
@@ -25,6 +25,7 @@ class SplineSpace:
     direction. `vectors` is the space of the coefficients.
     """
 
+    @collective("comm")
     def __init__(
         self,
         grid: Grid,
@@ -181,12 +182,9 @@ class Spline(Vector):
         super().__init__(space.vectors, data.data if isinstance(data, Vector) else data)
         self.splines, self.grid, self.owned = space, space.grid, space.owned
 
-    def _empty_like(self) -> "Spline":
-        return Spline(self.splines)
-
     def _evaluate(self, points: Any, is_gradient: bool) -> Any:
         ndim = self.splines._ndim
-        view, shape, on_host = collectively(self.space.comm, points_view, points, ndim, self.device)
+        view, shape, on_host = points_view(points, ndim, self.device)
         result = allocate((*shape, ndim) if is_gradient else shape, self.device)
         outputs = (NULL, pointer_to(result)) if is_gradient else (pointer_to(result), NULL)
         spline = self.splines._pointer, self._operand("the spline")
@@ -196,10 +194,11 @@ class Spline(Vector):
         return np.asarray(result)[()] if on_host else result
 
     def _at_coordinates(self, *coordinates: Any) -> Any:
-        if self.space.comm:
+        if self.comm:
             raise ValueError("a function cannot call a spline that is split among ranks")
         return self(np.stack(coordinates, axis=-1))
 
+    @collective()
     def __call__(self, points: Any) -> Any:
         """The values at (n, ndim) points. Host points give a NumPy array. Collective.
 
@@ -209,10 +208,12 @@ class Spline(Vector):
             return symbol.tracer.call_host(self._at_coordinates, list(np.ravel(points)), 1)
         return self._evaluate(points, is_gradient=False)
 
+    @collective()
     def gradient(self, points: Any) -> Any:
         """The gradients at the points, as (n, ndim). Collective."""
         return self._evaluate(points, is_gradient=True)
 
+    @collective()
     def on_grid(self, *lines: Any, derivative: Ints = 0) -> Any:
         """The values, or a derivative, on the product of a list of coordinates for each direction.
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ._library import CData, Handle, Ints, expect, ffi, lib, per_direction, struct
 from .arrays import ArrayHolder, View, allocate, host_doubles, pointer_to
-from .comm import collectively, share_failure
+from .comm import collective
 from .operators import Operator, attach, make
 from .vectors import Vector, VectorSpace, as_spaces, scalar
 
@@ -22,6 +22,7 @@ class StencilMatrix(Operator, ArrayHolder):
     `pads` is the matrix's reach, by default the spaces'. Without `data` the matrix is zero.
     """
 
+    @collective("domain")
     def __init__(
         self,
         domain: VectorSpace,
@@ -32,14 +33,17 @@ class StencilMatrix(Operator, ArrayHolder):
         (source,) = as_spaces(domain, "domain")
         (target,) = as_spaces(source if codomain is None else codomain, "codomain")
         super().__init__((source,), (target,))
-        options, device = collectively(source.comm, self._take_array, pads, data), self.device
-        self._pointer = device._construct(
-            lib.sateen_stencil_create, source._pointer, target._pointer, options
-        )
-        needs = source._owner, target._owner, self._view
-        self._handle = device._own(self._pointer, lib.sateen_stencil_destroy, *needs)
+        self._create(pads, data, zeroed=True)
 
-    def _take_array(self, pads: Ints | None, data: Any) -> CData:
+    @staticmethod
+    def _empty(domain: VectorSpace, codomain: VectorSpace, pads: Ints) -> "StencilMatrix":
+        """Over an uninitialised array."""
+        matrix = StencilMatrix.__new__(StencilMatrix)
+        Operator.__init__(matrix, (domain,), (codomain,))
+        matrix._create(pads, None, zeroed=False)
+        return matrix
+
+    def _create(self, pads: Ints | None, data: Any, zeroed: bool) -> None:
         (source,), (target,) = self._domain, self._codomain
         self.pads = source.pads if pads is None else per_direction(pads, source.ndim, "pads")
         if source.ndim != target.ndim:
@@ -49,12 +53,17 @@ class StencilMatrix(Operator, ArrayHolder):
         count = lib.sateen_stencil_diagonal_count
         diagonals = tuple(map(count, self.pads, source.shifts, target.shifts))
         device, shape = self.device, target.shape + diagonals
-        self._data = allocate(shape, device, self.dtype, zeroed=True) if data is None else data
+        self._data = allocate(shape, device, self.dtype, zeroed=zeroed) if data is None else data
         view = View(self._data, device, "data", self.dtype)
         self._view = view.require("data", shape, strided=True)
-        return struct(
+        options = struct(
             "sateen_stencil_options", diagonals=diagonals, data=view.pointer, strides=view.strides
         )
+        self._pointer = device._construct(
+            lib.sateen_stencil_create, source._pointer, target._pointer, options
+        )
+        needs = source._owner, target._owner, view
+        self._handle = device._own(self._pointer, lib.sateen_stencil_destroy, *needs)
 
     @property
     def _operator(self) -> Handle:
@@ -68,25 +77,22 @@ class StencilMatrix(Operator, ArrayHolder):
 
     def _operand(self) -> CData:
         """A transpose refreshes the ghost rows that other ranks own."""
-        return self._output() if self._domain[0].comm else self._pointer
+        return self._output() if self.comm else self._pointer
 
     def _apply(self, flags: int, x: Any, out: Any) -> Any:
-        try:
-            expect(x, Vector, "x")
-            if out is None:
-                out = Vector((self._domain if flags & lib.SATEEN_TRANSPOSE else self._codomain)[0])
-            expect(out, Vector, "out")
-            matrix = self._operand() if flags else self._pointer
-            source, target = x._operand("x"), out._output("out")
-        except Exception as error:
-            share_failure(self._domain[0].comm, error)
-            raise
+        expect(x, Vector, "x")
+        if out is None:
+            out = Vector((self._domain if flags & lib.SATEEN_TRANSPOSE else self._codomain)[0])
+        expect(out, Vector, "out")
+        matrix = self._operand() if flags else self._pointer
+        source, target = x._operand("x"), out._output("out")
         if flags:
             self.device._call(lib.sateen_stencil_apply, matrix, flags, _ONE, source, _ZERO, target)
         else:
             self.device._call(lib.sateen_stencil_dot, matrix, source, target)
         return out
 
+    @collective()
     def transpose(self, conjugate: bool = False, out: "StencilMatrix | None" = None) -> Any:
         """The transpose or the adjoint, as a matrix of its own. Collective."""
         if out is None:
@@ -106,17 +112,23 @@ class StencilMatrix(Operator, ArrayHolder):
         """The conjugate transpose, as a matrix of its own."""
         return self.transpose(conjugate=True)
 
+    @collective()
     def update_ghosts(self) -> None:
         """Gives each ghost row its owner's entries. Collective."""
         self.device._call(lib.sateen_stencil_update_ghosts, self._output())
 
+    @collective()
     def assemble(self) -> None:
         """Adds the upper ghost rows to their owners, and zeroes all ghost rows. Collective."""
         self.device._call(lib.sateen_stencil_assemble, self._output())
 
     def copy(self) -> "StencilMatrix":
         """A copy in a new array."""
-        return StencilMatrix(self.domain, self.codomain, self.pads).axpy(1, self, 0)
+        return self._multiple(1.0, self.pads)
+
+    @collective()
+    def _multiple(self, factor: complex, pads: Ints) -> "StencilMatrix":
+        return StencilMatrix._empty(self.domain, self.codomain, pads).axpy(factor, self, 0.0)
 
     def axpy(self, alpha: complex, other: "StencilMatrix", beta: complex = 1.0) -> "StencilMatrix":
         """self = alpha other + beta self, where `other` reaches no further. Returns self."""
@@ -126,8 +138,7 @@ class StencilMatrix(Operator, ArrayHolder):
         return self
 
     def _plus(self, sign: int, other: "StencilMatrix") -> "StencilMatrix":
-        result = StencilMatrix(self.domain, self.codomain, list(map(max, self.pads, other.pads)))
-        return result.axpy(1, self).axpy(sign, other)
+        return self._multiple(1.0, list(map(max, self.pads, other.pads))).axpy(sign, other)
 
     def __add__(self, other: Any) -> Any:
         return self._plus(1, other) if isinstance(other, StencilMatrix) else super().__add__(other)
@@ -138,7 +149,7 @@ class StencilMatrix(Operator, ArrayHolder):
     def __mul__(self, factor: Any) -> Any:
         if not isinstance(factor, numbers.Complex):
             return NotImplemented
-        return StencilMatrix(self.domain, self.codomain, self.pads).axpy(complex(factor), self, 0)
+        return self._multiple(complex(factor), self.pads)
 
     def __iadd__(self, other: Any) -> Any:
         return self.axpy(1, other) if isinstance(other, StencilMatrix) else NotImplemented
@@ -194,6 +205,7 @@ class StencilMatrix(Operator, ArrayHolder):
         finally:
             lib.sateen_csr_release(csr)
 
+    @collective()
     def pack(
         self,
         *,

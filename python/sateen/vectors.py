@@ -9,16 +9,17 @@ import numpy as np
 
 from ._library import NULL, CData, Handle, Ints, expect, ffi, lib, per_direction, struct
 from .arrays import COMPLEX, REAL, ArrayHolder, View, allocate, host_doubles, pointer_to
-from .comm import as_communicator, share_failure
+from .comm import as_communicator, collective
 from .device import Device, DeviceLike, as_device
 from .grid import BoxLike, as_box, box_slices, c_box, read_box
 
 Self = TypeVar("Self", bound="_Algebra")
+_ONE_VECTOR = ffi.typeof("sateen_vector *[1]")
 
 
 def scalar(value: Any) -> tuple[float, float]:
     """A number as a sateen_scalar."""
-    if not isinstance(value, (float, complex, numbers.Complex)):
+    if not isinstance(value, (float, int, complex, numbers.Complex)):
         raise TypeError(f"a factor must be a number, not {type(value).__name__}")
     return float(value.real), float(value.imag)
 
@@ -37,6 +38,7 @@ class VectorSpace:
     float or complex. With `comm` each rank has the box `owned`, by default Psydac's share.
     """
 
+    @collective("comm")
     def __init__(
         self,
         npts: Ints,
@@ -85,6 +87,7 @@ class VectorSpace:
         self._dtype = COMPLEX if options.type == lib.SATEEN_COMPLEX else REAL
         self._owned = read_box(options.owned)
         self._layout = read_box(lib.sateen_space_layout(pointer))
+        self._shape = tuple(map(len, self._layout))
 
     @staticmethod
     def _borrow(pointer: CData, owner: Handle, device: Device, comm: Any) -> "VectorSpace":
@@ -105,7 +108,7 @@ class VectorSpace:
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of a vector's array, ghosts included."""
-        return tuple(map(len, self._layout))
+        return self._shape
 
     @property
     def interior(self) -> tuple[slice, ...]:
@@ -129,9 +132,12 @@ class VectorSpace:
 
 
 class _Algebra:
-    """Arithmetic on anything that has copy(), scale() and axpy()."""
+    """Arithmetic on anything that has the four methods below."""
 
     __array_ufunc__ = None  # So that a NumPy scalar times this comes here.
+
+    def _empty_like(self: Self) -> Self:
+        raise NotImplementedError
 
     def copy(self: Self) -> Self:
         raise NotImplementedError
@@ -139,7 +145,7 @@ class _Algebra:
     def scale(self: Self, alpha: complex) -> Self:
         raise NotImplementedError
 
-    def axpy(self: Self, alpha: complex, x: Any) -> Self:
+    def axpy(self: Self, alpha: complex, x: Any, beta: complex = 1.0) -> Self:
         raise NotImplementedError
 
     def __iadd__(self: Self, other: Any) -> Self:
@@ -161,15 +167,15 @@ class _Algebra:
         return self.copy().axpy(-1.0, other)
 
     def __mul__(self: Self, factor: complex) -> Self:
-        return self.copy().scale(factor)
+        return self._empty_like().axpy(factor, self, 0.0)
 
     __rmul__ = __mul__
 
     def __truediv__(self: Self, divisor: complex) -> Self:
-        return self.copy().scale(1 / divisor)
+        return self * (1 / divisor)
 
     def __neg__(self: Self) -> Self:
-        return self.copy().scale(-1.0)
+        return self * -1.0
 
 
 class Vector(_Algebra, ArrayHolder):
@@ -177,18 +183,25 @@ class Vector(_Algebra, ArrayHolder):
 
     def __init__(self, space: VectorSpace, data: Any = None) -> None:
         expect(space, VectorSpace, "space")
-        self.space, self.device, self.dtype = space, space.device, space._dtype
-        device = space.device
-        self._data = (
-            allocate(space.shape, device, self.dtype, zeroed=True) if data is None else data
-        )
-        view = View(self._data, device, "data", self.dtype)
-        self._view = view.require("data", space.shape, strided=True)
-        self._pointer = device._construct(
-            lib.sateen_vector_wrap, space._pointer, view.pointer, view.strides or NULL
-        )
+        if data is None:
+            self._allocate(space, zeroed=True)
+        else:
+            view = View(data, space.device, "data", space._dtype)
+            self._wrap(space, data, view.require("data", space._shape, strided=True))
+
+    def _allocate(self, space: VectorSpace, zeroed: bool) -> None:
+        data = allocate(space._shape, space.device, space._dtype, zeroed=zeroed)
+        self._wrap(space, data, View.of_new(data))
+
+    def _wrap(self, space: VectorSpace, data: Any, view: View) -> None:
+        self.space, self.dtype, self.comm = space, space._dtype, space.comm
+        self._data, self._view = data, view
+        self.device = device = space.device
+        self._list = ffi.new(_ONE_VECTOR)
+        strides = view.strides or NULL
+        device._call(lib.sateen_vector_wrap, space._pointer, view.pointer, strides, self._list)
+        self._pointer = self._list[0]
         self._handle = device._own(self._pointer, lib.sateen_vector_destroy, space._owner, view)
-        self._list = ffi.new("sateen_vector *[]", [self._pointer])
 
     @property
     def blocks(self) -> tuple["Vector", ...]:
@@ -202,7 +215,7 @@ class Vector(_Algebra, ArrayHolder):
 
     def _operand(self, name: str) -> CData:
         """A product refreshes the ghosts that other ranks own."""
-        return self._output(name) if self.space.comm else self._pointer
+        return self._output(name) if self.comm else self._pointer
 
     def toarray(self) -> np.ndarray:
         """A flat copy of the owned entries, on the host."""
@@ -218,16 +231,22 @@ class Vector(_Algebra, ArrayHolder):
         self.device._call(lib.sateen_vector_upload, self._output("the vector"), pointer_to(host))
         return self
 
+    @collective()
     def update_ghosts(self) -> None:
         """Gives each ghost its owner's value, or zero beyond an open end. Collective."""
         self.device._call(lib.sateen_vector_update_ghosts, self._output("the vector"))
 
+    @collective()
     def assemble(self) -> None:
         """Adds the upper ghosts to their owners, and zeroes all ghosts. Collective."""
         self.device._call(lib.sateen_vector_assemble, self._output("the vector"))
 
-    def _empty_like(self) -> "Vector":
-        return Vector(self.space)
+    def _empty_like(self: Any) -> Any:
+        """Of the same class, with an uninitialised array."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin._allocate(self.space, zeroed=False)
+        return twin
 
     def _write_to(self, function: CData, out: "Vector | None") -> Any:
         out = self._empty_like() if out is None else out
@@ -255,17 +274,15 @@ class Vector(_Algebra, ArrayHolder):
         self.device._call(lib.sateen_vector_axpby, scalar(alpha), x._pointer, scalar(beta), target)
         return self
 
+    @collective()
     def inner(self, other: "Vector") -> Any:
         """The sum of conj(self) other over the owned entries of all ranks. Collective."""
-        try:
-            expect(other, Vector, "other")
-        except TypeError as error:
-            share_failure(self.space.comm, error)
-            raise
+        expect(other, Vector, "other")
         out = ffi.new("sateen_scalar *")
         self.device._call(lib.sateen_vector_inner, self._pointer, other._pointer, out)
         return out.re if self.dtype is REAL else complex(out.re, out.im)
 
+    @collective()
     def norm(self) -> float:
         """The 2-norm. Collective."""
         return self.device._construct(lib.sateen_vector_norm, self._pointer)
@@ -291,6 +308,7 @@ class BlockVector(_Algebra):
         if not self._blocks:
             raise ValueError("a block vector needs at least one block")
         self._list = ffi.new("sateen_vector *[]", [block._pointer for block in self._blocks])
+        self.comm = self._blocks[0].comm
 
     @property
     def blocks(self) -> tuple[Vector, ...]:
@@ -310,6 +328,9 @@ class BlockVector(_Algebra):
 
     def __iter__(self) -> Iterator[Vector]:
         return iter(self._blocks)
+
+    def _empty_like(self) -> "BlockVector":
+        return BlockVector(block._empty_like() for block in self._blocks)
 
     def _pairs(self, other: Any) -> Iterator[tuple[Vector, Vector]]:
         others = as_blocks(other, "the other vector").blocks
@@ -334,8 +355,7 @@ class BlockVector(_Algebra):
 
     def copy(self, out: "BlockVector | None" = None) -> Any:
         """A copy, ghosts included."""
-        if out is None:
-            return BlockVector(block.copy() for block in self._blocks)
+        out = self._empty_like() if out is None else out
         for block, target in self._pairs(out):
             block.copy(target)
         return out
@@ -352,15 +372,13 @@ class BlockVector(_Algebra):
             block.axpy(alpha, other, beta)
         return self
 
+    @collective()
     def inner(self, other: "BlockVector") -> Any:
         """The sum of the blocks' inner products. Collective."""
-        try:
-            pairs = self._pairs(other)
-        except (TypeError, ValueError) as error:
-            share_failure(self._blocks[0].space.comm, error)
-            raise
+        pairs = self._pairs(other)
         return sum(block.inner(partner) for block, partner in pairs)
 
+    @collective()
     def norm(self) -> float:
         """The 2-norm. Collective."""
         return math.hypot(*(block.norm() for block in self._blocks))
@@ -397,7 +415,7 @@ def c_blocks(vector: AnyVector, name: str, *, is_output: bool) -> tuple[int, CDa
 def as_spaces(spaces: Any, name: str) -> tuple[VectorSpace, ...]:
     """One space or a list of them. A SplineSpace stands for that of its coefficients."""
     listed = spaces if isinstance(spaces, (list, tuple)) else [spaces]
-    result: Any = tuple(getattr(space, "vectors", space) for space in listed)
+    result: Any = tuple([getattr(space, "vectors", space) for space in listed])
     for space in result or [None]:
         expect(space, VectorSpace, name)
     return result
@@ -405,5 +423,5 @@ def as_spaces(spaces: Any, name: str) -> tuple[VectorSpace, ...]:
 
 def zeros(spaces: Spaces) -> Any:
     """A new Vector of one space, or a BlockVector of several."""
-    vectors = [space.zeros() for space in as_spaces(spaces, "spaces")]
-    return vectors[0] if len(vectors) == 1 else BlockVector(vectors)
+    listed = as_spaces(spaces, "spaces")
+    return Vector(listed[0]) if len(listed) == 1 else BlockVector(map(Vector, listed))

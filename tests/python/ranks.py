@@ -1,5 +1,7 @@
 """Tests that run under mpiexec, on 2 ranks or more."""
 
+import functools
+
 import cunumpy as xp
 import numpy as np
 import pytest
@@ -68,6 +70,8 @@ def test_a_wrong_argument_to_a_product_or_solve_raises_on_all(device):
     mass, b = sateen.Mass(space), sateen.project(1, space)
     matrix, pair = sateen.StencilMatrix(space.vectors), sateen.BlockVector([b, b])
     solver = sateen.Solver(mass)
+    project = functools.partial(sateen.project, "x0", GRID, BASIS, comm=COMM)
+    corner = [[GRID.centers(j)[cells.start]] for j, cells in enumerate(space.owned)]
     for call, right, wrong, words in (
         (mass.dot, b, "text", "x must be"),
         (mass.dot, b, np.ones(3), "no plain arrays"),
@@ -77,6 +81,17 @@ def test_a_wrong_argument_to_a_product_or_solve_raises_on_all(device):
         (b.inner, b, "text", "other must be"),
         (pair.inner, pair, b, "2 and 1 blocks"),
         (solver.solve, b, "text", "b must be"),
+        (lambda keywords: solver.solve(b, **keywords), {}, {"rtl": 1}, "rtl"),
+        (lambda keywords: sateen.solve(mass, b, **keywords), {}, {"rtl": 1}, "rtl"),
+        (lambda keywords: matrix.dot(b, **keywords), {}, {"into": b}, "into"),
+        (lambda keywords: sateen.Mass(space, **keywords), {}, {"wait": 1}, "wait"),
+        (lambda keywords: sateen.project(1, space, **keywords), {}, {"metod": 1}, "metod"),
+        (lambda keywords: project(**keywords), {}, {"ghost": 1}, "ghost"),
+        (lambda points: project(points=points), 2, 0, "points must be"),
+        (lambda degree: sateen.SplineSpace(GRID, degree, comm=COMM), 1, "one", "degree"),
+        (lambda out: matrix.transpose(out=out), None, "text", "out must be"),
+        (lambda lines: b.on_grid(*lines), corner, corner[:1], "one line for each"),
+        (lambda monitor: solver.solve(b, monitor=monitor), lambda *_: 0, int, "int"),
         (lambda x0: solver.solve(b, x0), b, "text", "x0 must be"),
         (lambda count: solver.solve(b, maxiter=count), 50, 0, "maxiter"),
         (lambda count: solver.solve(b, maxiter=count), 50, 1.5, "integer"),
@@ -123,6 +138,7 @@ def test_an_accelerated_solve_equals_the_serial_original(kind):
     with sateen.accelerate() as acceleration:
         part, info = solution(COMM)
         square = part.inner(part)
+    assert xp.mpi.get_mpi_cuda_aware() is not None
     pairs = zip(parts(whole), parts(part), strict=True)
     assert_close(
         entries(part),

@@ -111,3 +111,24 @@ def test_work_is_ordered_with_the_current_stream(gpu, has_own_stream):
     torch.cuda._sleep(CYCLES)
     tensor.fill_(5)
     assert x.inner(x) == 200
+
+
+@pytest.mark.emulated
+def test_a_new_vector_in_reused_memory_has_nothing_of_the_old(gpu):
+    space = sateen.VectorSpace(5, 1, device=sateen.Device(gpu))
+    x = space.zeros()
+    x.data[...] = 3
+    kept = 2 * x
+    for _ in range(3):
+        assert np.array_equal(-x, np.full(7, -3))
+        assert np.array_equal(space.zeros(), np.zeros(7))
+    assert np.array_equal(kept, np.full(7, 6))
+
+
+@pytest.mark.emulated
+def test_cell_averages_and_copies_of_a_large_field(device):
+    grid, basis = sateen.Grid(0, 1, [90, 100]), sateen.Basis("tensor", ndim=2, order=1)
+    data = np.random.default_rng(0).random((92, 102, 8))
+    field = sateen.Field(grid, basis, data, ghosts=1).to(device).to(device)
+    assert np.array_equal(field.to("cpu"), data)
+    assert np.array_equal(field.cell_averages(), data[1:-1, 1:-1, ::4] / 2)

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..errors import InvalidError
 from .methods import REPLACEMENTS, solver_dot
-from .mirror import PACKAGES, Uncovered
+from .mirror import PACKAGES, Uncovered, settle_gpu_route
 
 
 class Acceleration:
@@ -88,4 +88,5 @@ def accelerate() -> Acceleration:
         _current = Acceleration()
     for package in packages:
         _current._cover(package)
+    settle_gpu_route()
     return _current

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._library import lib
 from ..arrays import place_of
+from ..comm import as_communicator
 from ..device import Device, as_device
 from ..errors import UnavailableError, warn
 from ..stencil import StencilMatrix
@@ -67,11 +69,26 @@ def is_split(space: Any) -> bool:
     return space.parallel and space.cart.global_comm.Get_size() > 1
 
 
+def _has_peers() -> bool:
+    mpi = sys.modules.get("mpi4py.MPI")
+    return bool(mpi and mpi.Is_initialized() and mpi.COMM_WORLD.Get_size() > 1)
+
+
+def settle_gpu_route() -> None:
+    """Unless it has been told otherwise, feectools hands GPU memory to MPI, which may crash."""
+    settings = sys.modules.get("cunumpy.mpi")
+    if not (settings and _has_peers() and settings.get_mpi_cuda_aware() is None):
+        return
+    try:
+        alone = as_communicator(sys.modules["mpi4py.MPI"].COMM_SELF)
+        settings.set_mpi_cuda_aware(alone._info.route == lib.SATEEN_ROUTE_DIRECT)
+    except UnavailableError:
+        settings.set_mpi_cuda_aware(False)
+
+
 @functools.cache
 def _device(place: str) -> Device:
-    mpi = sys.modules.get("mpi4py.MPI")
-    has_peers = mpi and mpi.Is_initialized() and mpi.COMM_WORLD.Get_size() > 1
-    if place == "cpu" and has_peers and "OMP_NUM_THREADS" not in os.environ:
+    if place == "cpu" and _has_peers() and "OMP_NUM_THREADS" not in os.environ:
         return Device(threads=1)
     return as_device(place)
 
