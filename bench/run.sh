@@ -23,9 +23,9 @@ for name; do
     if [ "$name" = sweep ]; then
         tests/python/environment.sh "$build"
         "$build/python/bin/pip" install -q --disable-pip-version-check jax
-        "$build/python/bin/python" bench/sweep/command.py "$build/sateen"
-        # The idle threads of NumPy's BLAS must not spin while the next row is timed.
         for device in cpu cuda; do
+            "$build/python/bin/python" bench/sweep/command.py "$build/sateen" "$device"
+            # The idle threads of NumPy's BLAS must not spin while the next row is timed.
             OPENBLAS_THREAD_TIMEOUT=16 XLA_PYTHON_CLIENT_PREALLOCATE=false PYTHONPATH=bench/peers \
                 "$build/python/bin/python" bench/sweep/python "$device"
         done
