@@ -3,7 +3,7 @@ file(GLOB command_sources CONFIGURE_DEPENDS *.c)
 if(TARGET sateen_lua_static)
   list(FILTER command_sources EXCLUDE REGEX "/input_absent\\.c$")
 else()
-  list(FILTER command_sources EXCLUDE REGEX "/([a-z]*_?input|species[^/]*)\\.c$")
+  list(FILTER command_sources EXCLUDE REGEX "[/_]input\\.c$")
 endif()
 add_executable(sateen_command ${command_sources})
 set_target_properties(sateen_command PROPERTIES OUTPUT_NAME sateen

@@ -3,7 +3,7 @@
 #define CLI_DISTRIBUTION_H
 
 #include "describe.h"
-#include "request.h"
+#include "job.h"
 
 enum { MOST_SPECIES_FUNCTIONS = 10 };
 

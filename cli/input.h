@@ -2,7 +2,7 @@
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
-#include "request.h"
+#include "job.h"
 
 /* Runs the request's file, and counts its fields. Call input_close() even after a failure. */
 bool input_open(const project_request *request, sateen_input **input, int *count);

@@ -1,4 +1,5 @@
-/* Turning a request into the functions and options of a plan. */
+#include "job.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 
 #include "command.h"
 
@@ -17,6 +19,14 @@ static const char usage[] =
     "\n"
     "'sateen COMMAND --help' lists a command's options. 'sateen --version' gives the version.\n";
 
+/* GCC's OpenMP threads spin for milliseconds while they wait, which on a busy machine starves the
+ * one that they wait for. It reads its settings before main(), so the command starts anew. */
+static void shorten_waits(char **argv)
+{
+    if (getenv("OMP_WAIT_POLICY") || getenv("GOMP_SPINCOUNT")) return;
+    if (setenv("GOMP_SPINCOUNT", "1000", 0) == 0) execv((const char *)getauxval(AT_EXECFN), argv);
+}
+
 static int run(int argc, char **argv)
 {
     if (argc < 2) {
@@ -24,7 +34,10 @@ static int run(int argc, char **argv)
         return EXIT_TROUBLE;
     }
     const char *name = argv[1];
-    if (strcmp(name, "project") == 0) return project_command(argc - 1, argv + 1);
+    if (strcmp(name, "project") == 0) {
+        shorten_waits(argv);
+        return project_command(argc - 1, argv + 1);
+    }
     if (strcmp(name, "info") == 0) return info_command(argc - 1, argv + 1);
     if (strcmp(name, "diff") == 0) return diff_command(argc - 1, argv + 1);
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {

@@ -7,10 +7,10 @@
 
 #include "command.h"
 #include "distribution.h"
+#include "job.h"
 #include "output.h"
 #include "progress.h"
 #include "ranks.h"
-#include "request.h"
 #include "splines.h"
 
 enum { SUMMARY_COMPONENTS = 10 };

@@ -1,8 +1,7 @@
-/* The arguments of `sateen project`, and the job that they describe. */
+/* The arguments of `sateen project`. */
 #ifndef CLI_REQUEST_H
 #define CLI_REQUEST_H
 
-#include "sateen/lua.h"
 #include "sateen/sateen.h"
 
 typedef enum { DEVICE_AUTO = 0, DEVICE_CPU, DEVICE_CUDA } device_choice;
@@ -47,34 +46,5 @@ extern const char project_usage[];
 
 /* `request` starts zeroed. It cuts the values of --set and --moments apart, in place. */
 bool request_parse(int argc, char **argv, project_request *request);
-
-typedef struct species_job species_job;
-typedef struct spline_job spline_job;
-
-/* What to project, from flags or from an input file. It borrows from the request. */
-typedef struct {
-    const char *name;    /* Of one of several fields. Otherwise NULL or empty. */
-    const double *times; /* A numbered file is written for each. NULL: one at the header's time. */
-    int64_t time_count;
-    sateen_file_header header;
-    /* All but the grid and the basis, which are the header's. */
-    sateen_projection_options options;
-    int64_t parameter_count;
-    const sateen_parameter *parameters;
-    sateen_function *function, *map;      /* Owned, or NULL. */
-    species_job *species;                 /* Likewise. It stands in for those two. */
-    spline_job *splines;                  /* Likewise. It stands in for the basis. */
-    char hint[sizeof(sateen_lua_report)]; /* What may lie behind a NaN. */
-} project_job;
-
-typedef struct {
-    project_job *jobs;
-    int count;
-    sateen_input *input;
-} job_list;
-
-/* `list` starts zeroed. Call jobs_release() even after a failure. */
-bool jobs_prepare(const project_request *request, job_list *list);
-void jobs_release(job_list *list);
 
 #endif

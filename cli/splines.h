@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "request.h"
+#include "job.h"
 
 enum { DEFAULT_SPLINE_DEGREE = 3 };
 

@@ -278,7 +278,7 @@ class View:
         if self.shape != shape:
             raise ValueError(f"{name} has the shape {self.shape}, but must have {shape}")
         if writable and not self.writable:
-            raise ValueError(f"{name} is read-only, but must be writable")
+            raise read_only_error(name)
         if self.strides and not strided:
             raise ValueError(f"{name} must be contiguous in row-major order")
         return self
@@ -293,6 +293,11 @@ class View:
         flat = download(device, self.pointer + first * (size // REAL.itemsize), (span,), dtype)
         strides = [stride * size for stride in self.strides]
         return np.ndarray(self.shape, dtype, flat, -first * size, strides).copy()
+
+
+def read_only_error(name: str) -> ValueError:
+    """The refusal of an output that cannot be written."""
+    return ValueError(f"{name} is read-only, but must be writable")
 
 
 def _check_type(found: object, expected: object, name: str) -> None:

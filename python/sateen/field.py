@@ -21,7 +21,7 @@ from ._library import (
     lib,
     struct,
 )
-from .arrays import ArrayHolder, View, allocate, device_of, pointer_to, points_view
+from .arrays import ArrayHolder, View, allocate, device_of, pointer_to, points_view, read_only_error
 from .comm import as_communicator, collective
 from .device import Device, DeviceLike, as_device
 from .grid import Basis, Box, BoxLike, Grid, as_box, box_slices, c_box, intersect, is_inside
@@ -31,6 +31,7 @@ from .vectors import VectorSpace
 
 _FIELD = ffi.typeof("sateen_field *")
 _MOST_DOWNLOADED_VALUES = 1 << 16
+_NO_ARRAY = object()
 
 
 def share_of(grid: Grid, comm: Any, cuts: Ints | None, ghosts: Ints) -> tuple[Box, Box]:
@@ -95,7 +96,7 @@ class Field(ArrayHolder):
         self._shape = (*map(len, self._layout), self._components * basis.size)
         if data is None:
             self._allocate(zeroed=True)
-        else:
+        elif data is not _NO_ARRAY:
             self._wrap(data, View(data, self.device, "data").require("data", self._shape))
 
     def _allocate(self, zeroed: bool) -> None:
@@ -125,11 +126,10 @@ class Field(ArrayHolder):
         twin._allocate(zeroed)
         return twin
 
-    def _pattern(self) -> "Field":
-        """For _like() alone. It does not keep the array alive."""
-        pattern = Field.__new__(Field)
-        vars(pattern).update(vars(self), _data=None, _view=None, _struct=None)
-        return pattern
+    @staticmethod
+    def _pattern(grid: Grid, basis: Basis, **options: Any) -> "Field":
+        """A field without an array, for _like() alone."""
+        return Field(grid, basis, _NO_ARRAY, **options)
 
     def to(self, device: DeviceLike) -> "Field":
         """A copy on a device."""
@@ -151,7 +151,7 @@ class Field(ArrayHolder):
         if self.device is not device:
             View(self._data, device, name)
         if writable and not self._view.writable:
-            raise ValueError(f"{name} is read-only, but must be writable")
+            raise read_only_error(name)
         return self._struct
 
     def __call__(self, points: Any) -> Any:

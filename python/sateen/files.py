@@ -79,7 +79,7 @@ class File:
             raise FileError(f"{self.path!r} states no basis: pass one, or use File.values()")
         if values % basis.size:
             raise ValueError(f"a cell's {values} values are no multiple of {basis.size} modes")
-        field = Field(
+        pattern = Field._pattern(
             self._own_grid(),
             basis,
             components=values // basis.size,
@@ -91,6 +91,7 @@ class File:
             time=self.time,
             frame=self.frame,
         )
+        field = pattern._like(pattern.device, zeroed=pattern.layout != pattern.owned)
         cells = c_box(field.layout), c_box(field.owned if box is None else field.layout)
         target = (field.device._context, field._view.pointer)
         if all(field.owned) or box is not None:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from ._library import NULL, Handle, Ints, expect, lib, struct
-from .arrays import View, allocate, device_of, input_view
+from .arrays import View, device_of, input_view
 from .comm import as_communicator, collective, collectively
 from .device import DeviceLike, as_device
 from .field import Field, share_of
 from .function import Function, FunctionLike
 from .grid import Basis, Box, BoxLike, Grid, as_box, c_box, is_inside, read_box
 from .plan import Plan, quadrature_points
+from .spline_projection import SplineProjection
 
 # A long run goes in pieces, between which Python can see Ctrl-C. The first is this small.
 _PIECE_SECONDS = 0.25
@@ -161,19 +162,17 @@ class Projection(Plan):
         return out
 
     def _new_field(self, is_filled: bool) -> Field:
-        if self._pattern is not None:
-            return self._pattern._like(self.device, zeroed=not is_filled)
-        field = Field(
-            self._grid,
-            self._basis,
-            allocate(self._shape, self.device, zeroed=not is_filled),
-            layout=self._layout,
-            owned=self._owned,
-            device=self.device,
-            comm=self.comm,
-        )
-        self._pattern = field._pattern()
-        return field
+        if self._pattern is None:
+            self._pattern = Field._pattern(
+                self._grid,
+                self._basis,
+                components=self._components,
+                layout=self._layout,
+                owned=self._owned,
+                device=self.device,
+                comm=self.comm,
+            )
+        return self._pattern._like(self.device, zeroed=not is_filled)
 
     def _check_field(self, out: Field) -> None:
         out._on(self.device, "out", writable=True)
@@ -225,8 +224,6 @@ def project(
     call. The options are those of Projection or of SplineProjection.
     """
     if basis is None and not isinstance(grid, Grid):
-        from .spline_projection import SplineProjection
-
         return SplineProjection(function, grid, t=t, **options)(t, out)
     if out is not None and "device" not in options:
         options["device"] = device_of(out, None, "out", as_communicator(options.get("comm")))

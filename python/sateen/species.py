@@ -98,10 +98,7 @@ class Species:
         with explaining_nan(self._functions.values()):
             self._pointer = collectively(self.comm, *create)
         self._handle = device._own(self._pointer, lib.sateen_species_destroy)
-        self._shape = lib.sateen_species_field(self._pointer)
-        self._basis = Basis._read(self._shape.basis)
-        cells = read_box(self._shape.layout) or grid.box()
-        self._array_shape = (*map(len, cells), self._basis.size)
+        self._pattern = self._pattern_of(lib.sateen_species_field(self._pointer))
         self._moments: Handle | None = None
         self._moment_patterns: dict[int, Field] = {}
 
@@ -113,7 +110,7 @@ class Species:
     @property
     def basis(self) -> Basis:
         """The basis of its distributions."""
-        return self._basis
+        return self._pattern.basis
 
     def _geometry(self, name: str, source: Geometry, grid: Grid) -> CData:
         if source is None:
@@ -143,8 +140,8 @@ class Species:
         phase_space = Grid(lower, upper, self._grid.cells)
         return _part_of(phase_space, 0, self.cdim), phase_space
 
-    def _new_field(self, shape: CData) -> Field:
-        return Field(
+    def _pattern_of(self, shape: CData) -> Field:
+        return Field._pattern(
             Grid._read(shape.grid),
             Basis._read(shape.basis),
             components=shape.components or 1,
@@ -157,9 +154,9 @@ class Species:
         """A distribution's memory and layout, from a Field or from an array without ghosts."""
         if not isinstance(array, Field):
             view = View(array, self.device, name)
-            return view.require(name, self._array_shape, writable=writable), NULL
+            return view.require(name, self._pattern.shape, writable=writable), NULL
         array._on(self.device, name, writable=writable)
-        own = self._basis
+        own = self.basis
         if (array.grid, array.basis.name, array.shape[-1]) != (self._grid, own.name, own.size):
             raise ValueError(f"{name} must have one component of {own} on {self._grid}")
         return array._view, array._boxes[0]
@@ -208,7 +205,7 @@ class Species:
         if moment not in self._moment_patterns:
             shape = ffi.new("sateen_field *")
             self.device._call(lib.sateen_moment_field, self._pointer, moment, shape)
-            self._moment_patterns[moment] = self._new_field(shape)._pattern()
+            self._moment_patterns[moment] = self._pattern_of(shape)
         return self._moment_patterns[moment]._like(self.device, zeroed=False)
 
     def write_geometry(self, prefix: PathLike) -> list[str]:
@@ -327,8 +324,7 @@ class Distribution(Plan):
 
         The first call gives a ResolutionWarning if the velocity grid does not suit a Maxwellian.
         """
-        species = self._species
-        out = species._new_field(species._shape) if out is None else out
+        out = self._species._pattern._like(self.device, zeroed=False) if out is None else out
         self._guarded(self._fill, t, out, moments, parameters)
         if not self._has_run:
             self._has_run = True

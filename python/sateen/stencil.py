@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._library import CData, Handle, Ints, expect, ffi, lib, per_direction, struct
-from .arrays import ArrayHolder, View, allocate, host_doubles, pointer_to
+from .arrays import ArrayHolder, View, allocate, host_doubles, pointer_to, read_only_error
 from .comm import collective
 from .operators import Operator, attach, make
 from .vectors import Vector, VectorSpace, as_spaces, scalar
@@ -72,7 +72,7 @@ class StencilMatrix(Operator, ArrayHolder):
 
     def _output(self, name: str = "the matrix") -> CData:
         if not self._view.writable:
-            raise ValueError(f"{name} is read-only, but must be writable")
+            raise read_only_error(name)
         return self._pointer
 
     def _operand(self) -> CData:

@@ -8,7 +8,16 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ._library import NULL, CData, Handle, Ints, expect, ffi, lib, per_direction, struct
-from .arrays import COMPLEX, REAL, ArrayHolder, View, allocate, host_doubles, pointer_to
+from .arrays import (
+    COMPLEX,
+    REAL,
+    ArrayHolder,
+    View,
+    allocate,
+    host_doubles,
+    pointer_to,
+    read_only_error,
+)
 from .comm import as_communicator, collective
 from .device import Device, DeviceLike, as_device
 from .grid import BoxLike, as_box, box_slices, c_box, read_box
@@ -210,7 +219,7 @@ class Vector(_Algebra, ArrayHolder):
 
     def _output(self, name: str) -> CData:
         if not self._view.writable:
-            raise ValueError(f"{name} is read-only, but must be writable")
+            raise read_only_error(name)
         return self._pointer
 
     def _operand(self, name: str) -> CData:

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import pty
+import re
 import resource
 import signal
 import struct
@@ -96,6 +97,18 @@ class Project(CommandTest):
             with self.subTest(words):
                 self.assertRegex(self.project(*arguments.split(), status=2).stderr, words)
                 self.assertEqual(self.file_names(), [])
+
+    def test_idle_threads_soon_sleep_unless_the_user_says_otherwise(self):
+        def last_spin_count(**settings):
+            inherited = {k: v for k, v in os.environ.items() if "OMP_" not in k}
+            environment = inherited | settings | {"OMP_DISPLAY_ENV": "verbose"}
+            shown = self.project(*SQUARE, "--formula=1", env=environment).stderr
+            if "GOMP_SPINCOUNT" not in shown:
+                self.skipTest("this is not GCC's OpenMP")
+            return re.findall(r"GOMP_SPINCOUNT = '(\d+)'", shown)[-1]
+
+        self.assertEqual(last_spin_count(), "1000")
+        self.assertEqual(last_spin_count(GOMP_SPINCOUNT="7"), "7")
 
     def test_a_full_disk_leaves_the_old_file(self):
         (self.folder / "f.gkyl").write_text("old")

@@ -94,28 +94,29 @@ def matrix_rows(case: Case) -> Rows:
 def vector_rows(case: Case) -> Rows:
     xp, space = case.xp, draw_space(case, is_for_matrix=False)
     (x, flat_x), (y, flat_y) = draw_vector(case, space), draw_vector(case, space)
-    owned, whole, flat_out = flat_x.nbytes, x.data.nbytes, flat_x.copy()
-    out, faces = space.zeros(), [(not periodic,) * 2 for periodic in space.periods]
+    owned, whole = flat_x.nbytes, x.data.nbytes
+    out, flat_out, padded_out = space.zeros(), flat_x.copy(), x.data.copy()
+    faces = [(not periodic,) * 2 for periodic in space.periods]
+
+    def with_ghosts(result: Any) -> Any:
+        return result.data if isinstance(result, sateen.Vector) else result
 
     def copy() -> Any:
-        flat_out[...] = flat_x
-        return flat_out
-
-    def axpy() -> Any:
-        return xp.add(flat_out, 0.5 * flat_x, out=flat_out)
-
-    def scale() -> Any:
-        return xp.multiply(flat_out, -1.0, out=flat_out)
+        padded_out[...] = x.data
+        return padded_out
 
     yield Row("inner", 2 * owned, lambda: x.inner(y), lambda: xp.vdot(flat_x, flat_y).item())
     yield Row("norm", owned, x.norm, lambda: xp.linalg.norm(flat_x).item())
-    yield Row("x + y", 3 * whole, lambda: x + y, lambda: flat_x + flat_y)
-    yield Row("2 * x", 2 * whole, lambda: 2 * x, lambda: 2 * flat_x)
-    yield Row("copy", 2 * whole, lambda: x.copy(out), copy)
-    yield Row("axpy", 3 * whole, lambda: out.axpy(0.5, x), axpy)
-    x.copy(out)  # The two were changed a different number of times.
-    copy()
-    yield Row("scale", 2 * whole, lambda: out.scale(-1.0), scale)
+    for name, passes, ours, theirs in (
+        ("x + y", 3, lambda: x + y, lambda: x.data + y.data),
+        ("2 * x", 2, lambda: 2 * x, lambda: 2 * x.data),
+        ("copy", 2, lambda: x.copy(out), copy),
+        ("axpy", 3, lambda: out.axpy(0.5, x), lambda: xp.add(padded_out, x.data / 2, padded_out)),
+        ("scale", 2, lambda: out.scale(-1.0), lambda: xp.negative(padded_out, padded_out)),
+    ):
+        x.copy(out)  # Timing has changed the two a different number of times.
+        copy()
+        yield Row(name, passes * whole, ours, theirs, with_ghosts)
     weigh = functools.partial(sateen.diagonal(y).dot, x, out=out)
     yield Row("diagonal operator", 3 * owned, weigh, lambda: xp.multiply(flat_x, flat_y, flat_out))
     yield Row("mask", 2 * owned, functools.partial(sateen.mask(space, faces).dot, x, out=out))
