@@ -16,7 +16,22 @@ from . import errors
 from ._declarations import ffi
 
 LIBRARIES = Path(__file__).parent / "lib"
-lib = ffi.dlopen(str(LIBRARIES / "libsateen.so"))
+
+
+def _load() -> Any:
+    """GCC's OpenMP threads spin for milliseconds while they wait, which on a busy machine starves
+    the one that they wait for. It reads its settings once, when it is loaded."""
+    is_unset = not {"OMP_WAIT_POLICY", "GOMP_SPINCOUNT"} & os.environ.keys()
+    if is_unset:
+        os.environ["GOMP_SPINCOUNT"] = "3000"
+    try:
+        return ffi.dlopen(str(LIBRARIES / "libsateen.so"))
+    finally:
+        if is_unset:
+            del os.environ["GOMP_SPINCOUNT"]
+
+
+lib = _load()
 NULL = ffi.NULL
 
 # A forked child, such as multiprocessing's, would wait for ever for its parent's OpenMP threads.

@@ -1,6 +1,9 @@
 """Other libraries' arrays. Those that are not installed are skipped."""
 
 import gc
+import os
+import subprocess
+import sys
 import weakref
 
 import numpy as np
@@ -132,3 +135,17 @@ def test_cell_averages_and_copies_of_a_large_field(device):
     field = sateen.Field(grid, basis, data, ghosts=1).to(device).to(device)
     assert np.array_equal(field.to("cpu"), data)
     assert np.array_equal(field.cell_averages(), data[1:-1, 1:-1, ::4] / 2)
+
+
+def test_idle_threads_soon_sleep_and_the_environment_stays():
+    settings = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    program = "import os, sateen; assert 'GOMP_SPINCOUNT' not in os.environ; sateen.Device()"
+    shown = subprocess.check_output(
+        [sys.executable, "-c", program],
+        env=settings | {"OMP_DISPLAY_ENV": "verbose"},
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    if "GOMP_SPINCOUNT" not in shown:
+        pytest.skip("this is not GCC's OpenMP")
+    assert "GOMP_SPINCOUNT = '3000'" in shown
