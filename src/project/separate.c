@@ -106,8 +106,7 @@ static sateen_status try_pairs(sateen_problem *problem, const sateen_sum *sums,
                                sateen_separation *best, double least_cost)
 {
     /* The vector of a component with few modes would spill into the next component. */
-    if (problem->on_gpu || problem->transform.bubbles ||
-        (best->count > 1 && problem->transform.mode_count < SATEEN_MOST_LANES))
+    if (problem->on_gpu || (best->count > 1 && problem->transform.mode_count < SATEEN_MOST_LANES))
         return SATEEN_OK;
     int count = 0;
     for (int c = 0; c < best->count; c++) count += sums[c].count;

@@ -63,6 +63,18 @@ SATEEN_ALWAYS_INLINE sateen_vec sateen_vec_select(sateen_vec_mask mask, sateen_v
     return (sateen_vec)((mask & (sateen_vec_mask)if_set) | (~mask & (sateen_vec_mask)if_clear));
 }
 
+/* Whether any bit is set. */
+SATEEN_ALWAYS_INLINE bool sateen_vec_any(sateen_vec_mask mask)
+{
+#if SATEEN_LANES == 8
+    return _mm512_test_epi64_mask((__m512i)mask, (__m512i)mask) != 0;
+#elif SATEEN_LANES == 4
+    return !_mm256_testz_si256((__m256i)mask, (__m256i)mask);
+#else
+    return (mask[0] | mask[1]) != 0;
+#endif
+}
+
 /* Picks lanes by constant indices, which count through `a` and then `b`. */
 #ifdef __clang__
 #define sateen_vec_shuffle __builtin_shufflevector

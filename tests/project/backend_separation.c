@@ -11,6 +11,8 @@ TEST_FORMULA(maxwellian, (1 + 0.5 * exp(-x0 * x0 / 0.1) * cos(x1) * cos(x1))
           / (1 + 0.3 * tanh(4 * x0) * exp(-x1 * x1 / 4))))
 TEST_FORMULA(cold, exp(-(x2 * x2 / 2 + x3) / (0.002 + 0.001 * x0)))
 TEST_FORMULA(waves, 0.3 * cos(x0 + 2 * x1 - 0.1 * x2 + 0.7) - sin(3 * x1 + x2 + x3) + x0 - 2)
+TEST_FORMULA(like_waves, 2 * cos(x0 + x1 + x3) - 3 * cos(2 * x0 - x1 + x3) + sin(x0 + 0.1 * x3)
+                         + exp(-x2 * x2) * x3 - 5 * exp(-x2 * x2) * x3 + x0 * exp(-x2 * x2) * x3)
 TEST_FORMULA(branches, x1 * x1 < 0.2 ? sqrt(0.2 - x1 * x1) * exp(-x2 * x2 - x3) + x0 * x2
                                      : exp(-x2 * x2 / 3 - x3) / (2 + x0))
 TEST_FORMULA(overflowing_exponentials, exp((800 + x0 + x2) - (x1 + x3 + 800)))
@@ -20,6 +22,7 @@ TEST_FORMULA(underflowing_factors, (1e-200 * (2 + x0)) * (1e200 * (9 + x1)) * (1
                                    * (1e200 * (2 + x3)) * x2)
 TEST_FORMULA(cancelling_square, pow((1e4 + x0 * x1 + x3) - (1e4 + x2), 2))
 TEST_FORMULA(inseparable, tanh(x0 * x2 + x1 * x3) * exp(-x0 * x0) + cos(x1))
+TEST_FORMULA(holed, sqrt(fabs(x0 + 0.125) + fabs(x2 + 0.5625) - 0.01) * exp(-x3 - x1))
 TEST_FORMULA(profile, 1 + x0 * sin(x1))
 TEST_FORMULA(drifting, (1 + 0.2 * cos(x0) * cos(x1) * cos(x2)) * pow(1 + 0.1 * sin(x2), -1.5)
     * exp(-(pow(x3 + 0.3 * sin(x1), 2) + pow(x4 - 0.3 * sin(x0), 2) + x5 * x5)
@@ -71,6 +74,7 @@ static void four_directions_match_the_definition(void **state)
     const sateen_basis quadratic = {SATEEN_BASIS_SERENDIPITY, 4, 2, 0};
     CHECK(cold, &window, 1e-13, .grid = &phase, .basis = &gkhybrid);
     CHECK(waves, &window, 1e-14, .grid = &phase, .basis = &quadratic);
+    CHECK(like_waves, &window, 1e-14, .grid = &phase, .basis = &gkhybrid);
     CHECK(branches, &window, 1e-14, .grid = &phase, .basis = &gkhybrid);
     CHECK(inseparable, &window, 1e-14, .grid = &phase, .basis = &quadratic);
     CHECK(profile, &window, 1e-14, .grid = &phase, .basis = &gkhybrid);
@@ -94,6 +98,26 @@ static void six_directions_match_the_definition(void **state)
     CHECK(drifting, &range, 1e-14, .grid = &grid, .basis = &quadratic);
     CHECK(product, &range, 1e-14, .grid = &grid, .basis = &quadratic);
     CHECK(tangled, &range, 1e-14, .grid = &grid, .basis = &quadratic);
+}
+
+/* A callback cannot be taken apart. The root is NaN in the middle of the window's first cells. */
+static void interpolation_in_factors_equals_that_of_the_whole(void **state)
+{
+    const sateen_basis quadratic = {SATEEN_BASIS_SERENDIPITY, 4, 2, 0};
+    const sateen_projection_options options = {.grid = &phase, .basis = &quadratic, .nodal = 1};
+    const char *texts[] = {maxwellian_text, waves_text, holed_text};
+    const sateen_callback functions[] = {maxwellian, waves, holed};
+    for (size_t i = 0; i < SATEEN_LENGTH(texts); i++) {
+        sateen_function *whole;
+        assert_ok(sateen_function_from_callback(
+            SATEEN_CALLBACK_OPTIONS(.ndim = 4, .callback = functions[i]), &whole));
+        double *expected = test_project_function(*state, options, whole, &window);
+        double *got = test_project(*state, options, texts[i], &window);
+        assert_close(texts[i], got, expected,
+                     sateen_box_volume(&window) * sateen_basis_size(&quadratic), 1e-14);
+        free(got);
+        free(expected);
+    }
 }
 
 static void components_of_different_shapes_share_a_plan(void **state)
@@ -170,6 +194,7 @@ int main(void)
         cmocka_unit_test(four_directions_match_the_definition),
         cmocka_unit_test(regrouping_loses_no_range_and_no_digits),
         cmocka_unit_test(six_directions_match_the_definition),
+        cmocka_unit_test(interpolation_in_factors_equals_that_of_the_whole),
         cmocka_unit_test(components_of_different_shapes_share_a_plan),
         cmocka_unit_test(a_run_of_many_slabs_equals_runs_of_few_cells),
         cmocka_unit_test(a_true_overflow_is_still_reported),

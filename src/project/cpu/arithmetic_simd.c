@@ -50,6 +50,7 @@ SATEEN_ALWAYS_INLINE sateen_vec exp_with_fast_underflow(sateen_vec a)
 {
     sateen_vec zero = {0};
     sateen_vec_mask is_low = a < -700, vanishes = a < -746;
+    if (!sateen_vec_any(is_low)) return apply_EXP(a, zero, zero);
     sateen_vec argument = sateen_vec_select(vanishes, zero, sateen_vec_select(is_low, a / 2, a));
     sateen_vec root = sateen_vec_select(vanishes, zero, apply_EXP(argument, zero, zero));
     return root * sateen_vec_select(is_low, root, sateen_vec_splat(1));

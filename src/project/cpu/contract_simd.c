@@ -2,24 +2,31 @@
 #include "project/cpu/block.h"
 #include "runtime/simd.h"
 
-/* `points` and `kept` are constants for the usual sizes, so that a line stays in registers. */
+enum { MODES_AT_ONCE = 4 };
+
+/* Writes `count` modes from `first` on. It is a constant, so that their sums stay in registers. */
 SATEEN_ALWAYS_INLINE void contract_line(const sateen_transform_axis *restrict axis, int points,
-                                        int kept, const sateen_vec *restrict from, int64_t step,
-                                        sateen_vec *restrict to, const int32_t *restrict targets,
-                                        int64_t vectors)
+                                        int first, int count, const sateen_vec *restrict from,
+                                        int64_t step, sateen_vec *restrict to,
+                                        const int32_t *restrict targets, int64_t vectors)
 {
     for (int64_t v = 0; v < vectors; v++) {
+        sateen_vec sums[MODES_AT_ONCE];
 #pragma GCC unroll 4
-        for (int e = 0; e < kept; e++) {
-            sateen_vec sum = axis->matrix[e][0] * from[v];
+        for (int e = 0; e < count; e++) sums[e] = axis->matrix[first + e][0] * from[v];
+#pragma GCC unroll 3
+        for (int p = 1; p < points; p++) {
 #pragma GCC unroll 4
-            for (int p = 1; p < points; p++)
-                sum = sateen_vec_fma(sateen_vec_splat(axis->matrix[e][p]), from[p * step + v], sum);
-            to[targets[e] * vectors + v] = sum;
+            for (int e = 0; e < count; e++)
+                sums[e] = sateen_vec_fma(sateen_vec_splat(axis->matrix[first + e][p]),
+                                         from[p * step + v], sums[e]);
         }
+#pragma GCC unroll 4
+        for (int e = 0; e < count; e++) to[targets[first + e] * vectors + v] = sums[e];
     }
 }
 
+/* `points` and `modes` are constants for the usual sizes, and `vectors` for the narrowest block. */
 SATEEN_ALWAYS_INLINE void contract_lines(const sateen_contraction *restrict contraction, int points,
                                          int modes, const sateen_vec *restrict from,
                                          sateen_vec *restrict to, int64_t vectors)
@@ -27,29 +34,25 @@ SATEEN_ALWAYS_INLINE void contract_lines(const sateen_contraction *restrict cont
     const sateen_transform_axis *axis = contraction->axis;
     int64_t step = contraction->step * vectors;
     for (int64_t line = 0; line < contraction->lines; line++) {
-        const sateen_vec *first = from + contraction->firsts[line] * vectors;
+        const sateen_vec *start = from + contraction->firsts[line] * vectors;
         const int32_t *targets = contraction->targets + line * modes;
-        if (targets[modes - 1] >= 0) {
-            contract_line(axis, points, modes, first, step, to, targets, vectors);
-            continue;
+        for (int e = 0; e < modes && targets[e] >= 0; e += MODES_AT_ONCE) {
+            if (e + 3 < modes && targets[e + 3] >= 0)
+                contract_line(axis, points, e, 4, start, step, to, targets, vectors);
+            else if (e + 2 < modes && targets[e + 2] >= 0)
+                contract_line(axis, points, e, 3, start, step, to, targets, vectors);
+            else if (e + 1 < modes && targets[e + 1] >= 0)
+                contract_line(axis, points, e, 2, start, step, to, targets, vectors);
+            else
+                contract_line(axis, points, e, 1, start, step, to, targets, vectors);
         }
-        int kept = 1;
-        while (targets[kept] >= 0) kept++;
-        if (kept == 2)
-            contract_line(axis, points, 2, first, step, to, targets, vectors);
-        else
-            contract_line(axis, points, kept, first, step, to, targets, vectors);
     }
 }
 
-void SATEEN_ISA_NAME(sateen_contract)(const sateen_instruction *instruction, double *values,
-                                      int width)
+SATEEN_ALWAYS_INLINE void contract(const sateen_contraction *contraction, const sateen_vec *from,
+                                   sateen_vec *to, int vectors)
 {
-    const sateen_contraction *contraction = instruction->contraction;
-    const sateen_vec *from = (sateen_vec *)(values + (int64_t)instruction->from[0].row * width);
-    sateen_vec *to = (sateen_vec *)(values + (int64_t)instruction->to.row * width);
     int points = contraction->axis->rule.count, modes = contraction->axis->modes;
-    int vectors = width / SATEEN_LANES;
     if (points == 2 && modes == 2)
         contract_lines(contraction, 2, 2, from, to, vectors);
     else if (points == 3 && modes == 2)
@@ -60,6 +63,17 @@ void SATEEN_ISA_NAME(sateen_contract)(const sateen_instruction *instruction, dou
         contract_lines(contraction, 4, 4, from, to, vectors);
     else
         contract_lines(contraction, points, modes, from, to, vectors);
+}
+
+void SATEEN_ISA_NAME(sateen_contract)(const sateen_instruction *instruction, double *values,
+                                      int width)
+{
+    const sateen_vec *from = (sateen_vec *)(values + (int64_t)instruction->from[0].row * width);
+    sateen_vec *to = (sateen_vec *)(values + (int64_t)instruction->to.row * width);
+    if (width == SATEEN_MOST_LANES)
+        contract(instruction->contraction, from, to, SATEEN_MOST_LANES / SATEEN_LANES);
+    else
+        contract(instruction->contraction, from, to, width / SATEEN_LANES);
 }
 
 SATEEN_ALWAYS_INLINE bool write_modes(const sateen_mode_map *restrict map, int terms, int modes,
@@ -79,9 +93,7 @@ SATEEN_ALWAYS_INLINE bool write_modes(const sateen_mode_map *restrict map, int t
             not_finite |= (sateen_vec_mask)(sum * 0);
         }
     }
-    int64_t any = 0;
-    for (int i = 0; i < SATEEN_LANES; i++) any |= not_finite[i];
-    return (any & INT64_MAX) == 0;
+    return !sateen_vec_any(not_finite & INT64_MAX);
 }
 
 bool SATEEN_ISA_NAME(sateen_write_modes)(const sateen_mode_map *map, int modes, const double *from,
@@ -89,6 +101,9 @@ bool SATEEN_ISA_NAME(sateen_write_modes)(const sateen_mode_map *map, int modes, 
 {
     const sateen_vec *source = (const sateen_vec *)from;
     int vectors = width / SATEEN_LANES;
+    if (map->terms == 1 && width == SATEEN_MOST_LANES)
+        return write_modes(map, 1, modes, source, (sateen_vec *)to,
+                           SATEEN_MOST_LANES / SATEEN_LANES);
     if (map->terms == 1) return write_modes(map, 1, modes, source, (sateen_vec *)to, vectors);
     return write_modes(map, map->terms, modes, source, (sateen_vec *)to, vectors);
 }

@@ -19,8 +19,9 @@ typedef struct {
 typedef struct {
     int rank;       /* The slots of the side along. */
     int64_t matrix; /* Its offset among the matrices of all pairs. */
-    int entry_count;
+    int entry_count, further_count;
     sateen_pair_entry *entries;
+    sateen_pair_entry *further; /* These add to those. Only a transform with bubbles has any. */
 } sateen_pair_product;
 
 /* Where one side's table has the cells of a row. */

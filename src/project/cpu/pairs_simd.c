@@ -38,10 +38,13 @@ static void begin_row(writer *w, const sateen_row *row)
         if (cell == across->row) continue;
         across->row = cell;
         const sateen_pair_product *product = &w->job->products[i];
-        const sateen_pair_entry *entry = product->entries, *end = entry + product->entry_count;
+        const sateen_pair_entry *entries = product->entries, *further = product->further;
         double *matrix = w->matrices + product->matrix;
-        for (int64_t stride = across->stride; entry < end; entry++)
-            matrix[entry->place] = entry->weight * cell[entry->slot * stride];
+        int64_t stride = across->stride;
+        for (int k = 0; k < product->entry_count; k++)
+            matrix[entries[k].place] = entries[k].weight * cell[entries[k].slot * stride];
+        for (int k = 0; k < product->further_count; k++)
+            matrix[further[k].place] += further[k].weight * cell[further[k].slot * stride];
     }
 }
 
@@ -130,9 +133,7 @@ static bool write_row(writer *w, const sateen_row *row)
         w->held += sateen_min(TILE_CELLS, row->length - cell) * w->components * w->modes;
         flush(w, w->job->streams ? sateen_line_place(w->to + w->held) : 0);
     }
-    int64_t any = 0;
-    for (int i = 0; i < SATEEN_LANES; i++) any |= not_finite[i];
-    return (any & INT64_MAX) != 0;
+    return sateen_vec_any(not_finite & INT64_MAX);
 }
 
 sateen_cell_range SATEEN_ISA_NAME(sateen_run_pairs)(const sateen_job *job, sateen_cell_range cells,
