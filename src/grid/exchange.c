@@ -68,11 +68,13 @@ static sateen_status start_messages(sateen_comm *comm, sateen_parcel *parcel)
     return SATEEN_OK;
 }
 
-static sateen_status wait_for_messages(sateen_comm *comm, sateen_parcel *parcel)
+/* The peer may not know of a failure, so this rank keeps step until the next collective call. */
+static void wait_for_messages(sateen_exchange *exchange, sateen_parcel *parcel)
 {
-    for (int i = 0; i < parcel->message_count; i++)
-        SATEEN_TRY(sateen_transport_status(comm->transport->wait(&parcel->messages[i])));
-    return SATEEN_OK;
+    for (int i = 0; i < parcel->message_count; i++) {
+        const char *reason = exchange->comm->transport->wait(&parcel->messages[i]);
+        sateen_comm_defer(exchange->comm, exchange->ctx, sateen_transport_status(reason));
+    }
 }
 
 static sateen_status start_all(sateen_exchange *exchange)
@@ -81,10 +83,10 @@ static sateen_status start_all(sateen_exchange *exchange)
     return start_messages(exchange->comm, &exchange->sent);
 }
 
-static sateen_status wait_for_all(sateen_exchange *exchange)
+static void wait_for_all(sateen_exchange *exchange)
 {
-    SATEEN_TRY(wait_for_messages(exchange->comm, &exchange->received));
-    return wait_for_messages(exchange->comm, &exchange->sent);
+    wait_for_messages(exchange, &exchange->received);
+    wait_for_messages(exchange, &exchange->sent);
 }
 
 /* Leaves the event where the outgoing buffer is ready for MPI. The last exchange has emptied the
@@ -120,7 +122,7 @@ static sateen_status communicate_for_gpu(sateen_exchange *exchange)
     sateen_comm_defer(exchange->comm, ctx, sateen_cuda_event_wait(ctx->cuda, exchange->event));
     bool entered = sateen_cuda_enter(ctx->cuda);
     sateen_status status = start_all(exchange);
-    if (status == SATEEN_OK) status = wait_for_all(exchange);
+    if (status == SATEEN_OK) wait_for_all(exchange);
     if (entered) sateen_cuda_leave();
     return status;
 }
@@ -133,6 +135,9 @@ sateen_status sateen_exchange_start(sateen_exchange *exchange, const sateen_view
 
 sateen_status sateen_exchange_finish(sateen_exchange *exchange, const sateen_view *to, bool add)
 {
-    SATEEN_TRY(exchange->ctx->cuda ? communicate_for_gpu(exchange) : wait_for_all(exchange));
+    if (exchange->ctx->cuda)
+        SATEEN_TRY(communicate_for_gpu(exchange));
+    else
+        wait_for_all(exchange);
     return sateen_comm_defer(exchange->comm, exchange->ctx, unpack(exchange, to, add));
 }
