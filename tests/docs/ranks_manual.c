@@ -1,10 +1,8 @@
 /* The C examples of the page on MPI, on the ranks and the device under test. */
-#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "mpi/ranks.h"
-#include "support/folder.h"
 #include "support/projection.h"
 
 #undef MPI_COMM_WORLD
@@ -28,10 +26,7 @@ static void ranks_write_one_file(void **state)
     const test_ranks *ranks = *state;
     sateen_comm *comm = ranks->comm;
     sateen_context *ctx = ranks->ctx;
-    char folder[PATH_MAX];
-    if (ranks->rank == 0) snprintf(folder, sizeof folder, "%s", folder_path("."));
-    MPI_Bcast(folder, sizeof folder, MPI_CHAR, 0, ranks->mpi);
-    assert_int_equal(chdir(folder), 0);
+    assert_int_equal(chdir(test_shared_path(ranks, ".")), 0);
 
     sateen_field field = {.grid = {1, {0}, {2}, {16}}, .basis = {SATEEN_BASIS_TENSOR, 1, 1, 0}};
     sateen_box owned;

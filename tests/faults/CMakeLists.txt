@@ -1,4 +1,5 @@
-# A tour of the whole library, run short of memory and on two threads, and a failing disk.
+# A tour of the whole library, short of memory, with a failing GPU or MPI, and on two threads.
+# Also a failing disk.
 add_compile_definitions($<$<BOOL:${SATEEN_HAS_CUDA}>:FAULTS_HAVE_CUDA>)
 
 file(GLOB tour_sources CONFIGURE_DEPENDS tour*.c)
@@ -26,8 +27,13 @@ foreach(program faults_allocations faults_threads)
   sateen_add_test(${program}.cpu cpu ${program})
   sateen_add_test(${program}.cuda cuda ${program})
 endforeach()
-if(emulated IN_LIST backends) # Only stages that compile few kernels of their own.
-  sateen_add_test(faults_allocations.emulated emulated faults_allocations context files stencils)
+if(emulated IN_LIST backends)
+  add_executable(faults_driver driver.c)
+  target_link_libraries(faults_driver PRIVATE test_shortage sateen_cuda_headers)
+  # Only stages that compile few kernels of their own.
+  foreach(program faults_allocations faults_driver)
+    sateen_add_test(${program}.emulated emulated ${program} context files stencils)
+  endforeach()
 endif()
 
 if(TARGET test_ranks)
@@ -35,6 +41,9 @@ if(TARGET test_ranks)
   target_link_libraries(faults_on_ranks PRIVATE test_shortage test_ranks)
   sateen_add_mpi_test(faults_on_ranks.cpu cpu 2 $<TARGET_FILE:faults_on_ranks>)
   sateen_add_mpi_test(faults_on_ranks.cuda cuda 2 $<TARGET_FILE:faults_on_ranks>)
+  add_executable(faults_messages messages.c)
+  target_link_libraries(faults_messages PRIVATE test_shortage test_ranks)
+  sateen_add_mpi_test(faults_messages cpu 2 $<TARGET_FILE:faults_messages>)
 endif()
 
 add_executable(faults_disk disk.c)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "runtime/error.h"
+#include "support/folder.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -19,6 +20,14 @@ __attribute__((visibility("default"))) const char *__lsan_default_suppressions(v
 #define __lsan_enable()
 #define __lsan_do_leak_check()
 #endif
+
+const char *test_shared_path(const test_ranks *ranks, const char *name)
+{
+    static char path[512];
+    if (ranks->rank == 0) snprintf(path, sizeof path, "%s", folder_path(name));
+    MPI_Bcast(path, sizeof path, MPI_CHAR, 0, ranks->mpi);
+    return path;
+}
 
 void test_expect_on_all(const test_ranks *ranks, sateen_status got, sateen_status expected,
                         const char *words, const char *file, int line)

@@ -19,6 +19,9 @@ typedef struct {
  * sanitized build checks for leaks. */
 int test_run_on_ranks(const struct CMUnitTest *tests, size_t count);
 
+/* The path of a name in the first rank's test folder, until the next call. Collective. */
+const char *test_shared_path(const test_ranks *ranks, const char *name);
+
 /* The call must give `status` on all ranks, with one message that contains `words`. */
 #define assert_all_fail(ranks, call, status, words) \
     test_expect_on_all(ranks, (call), status, words, __FILE__, __LINE__)

@@ -17,8 +17,7 @@ static const char *const smooth = "(1 + 0.3*sin(3*x0)) * exp(-(x1*x1/2 + x2) / (
 /* In the folder of rank 0. */
 static void shared_path(const test_ranks *ranks, const char *name, char path[PATH_BYTES])
 {
-    if (ranks->rank == 0) snprintf(path, PATH_BYTES, "%s", folder_path(name));
-    MPI_Bcast(path, PATH_BYTES, MPI_CHAR, 0, ranks->mpi);
+    snprintf(path, PATH_BYTES, "%s", test_shared_path(ranks, name));
 }
 
 static int64_t values_in(const sateen_box *box)

@@ -8,7 +8,6 @@
 #include "grid/box.h"
 #include "mpi/ranks.h"
 #include "runtime/context.h"
-#include "support/folder.h"
 
 enum { MOST_MESSAGES = 64 };
 
@@ -338,9 +337,7 @@ static void memory_and_handles_stay_level(void **state)
 {
     const test_ranks *ranks = *state;
     enum { LEAST_ROUNDS = 3, MOST_ROUNDS = 50 };
-    char path[512];
-    if (ranks->rank == 0) snprintf(path, sizeof path, "%s", folder_path("unfinished.gkyl"));
-    MPI_Bcast(path, sizeof path, MPI_CHAR, 0, ranks->mpi);
+    const char *path = test_shared_path(ranks, "unfinished.gkyl");
     use_everything_once(ranks, path);
     level first = measure_level(), last = first;
     bool was_level = false, all_were_level = false;

@@ -1,0 +1,11 @@
+# Refusals of the optional libraries.
+if(TARGET sateen_lua_static)
+  add_executable(refusals_in_lua in_lua.c)
+  target_link_libraries(refusals_in_lua PRIVATE sateen_lua_static test_support PkgConfig::LUAJIT)
+  sateen_add_test(refusals_in_lua cpu refusals_in_lua)
+endif()
+if(TARGET test_ranks)
+  add_executable(refusals_on_ranks on_ranks.c)
+  target_link_libraries(refusals_on_ranks PRIVATE test_ranks)
+  sateen_add_mpi_test(refusals_on_ranks cpu 2 $<TARGET_FILE:refusals_on_ranks>)
+endif()
