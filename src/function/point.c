@@ -26,8 +26,6 @@ sateen_status sateen_point_prepare(const sateen_graph *graph, sateen_parameters 
             !find_parameter(given, graph->parameters[node->index]))
             return sateen_fail(SATEEN_INVALID, "the parameter '%s' has no value",
                                graph->parameters[node->index]);
-        if (node->op == SATEEN_OP_CELL || node->op == SATEEN_OP_REFERENCE)
-            return sateen_fail(SATEEN_INVALID, "the function has values only on a plan's grid");
         if (node->op != SATEEN_OP_CALL) continue;
         const sateen_call *call = &graph->resources[node->index]->call;
         if (!call->batch && !call->callback)

@@ -30,8 +30,7 @@ sateen_status sateen_grid_check(const sateen_grid *grid)
                            grid->ndim, SATEEN_MAX_DIM);
     for (int j = 0; j < grid->ndim; j++) SATEEN_TRY(check_direction(grid, j));
     sateen_box cells = sateen_grid_box(grid, NULL);
-    return sateen_box_check(&cells, grid->ndim, sizeof(double), "one value a cell of the grid",
-                            NULL);
+    return sateen_box_check(&cells, grid->ndim, sizeof(double), "the grid", NULL);
 }
 
 sateen_box sateen_grid_box(const sateen_grid *grid, const int64_t *ghosts)

@@ -97,14 +97,6 @@ sateen_status sateen_add_integrand(sateen_problem *problem,
     SATEEN_TRY(sateen_function_inline(graph, options->function, time,
                                       options->map ? mapped : coordinates, nodes));
     if (options->map) SATEEN_TRY(pass_on_nans(problem, options->function, mapped, nodes));
-    for (sateen_node n = 0; n < graph->count; n++) {
-        const sateen_expression *node = &graph->nodes[n];
-        bool is_in_cell = node->op == SATEEN_OP_CELL || node->op == SATEEN_OP_REFERENCE;
-        if (is_in_cell && node->index >= problem->grid.ndim)
-            return sateen_fail(SATEEN_INVALID,
-                               "the function uses the cells of direction %d, which the grid lacks",
-                               (int)node->index);
-    }
     return SATEEN_OK;
 }
 

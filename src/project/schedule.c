@@ -45,8 +45,6 @@ static sateen_status add_call_table(scheduler *s, sateen_node node)
     if (!s->problem->on_gpu && !has_host_code)
         return sateen_fail(SATEEN_INVALID, "the function has only GPU code, so it needs a CUDA "
                                            "context, or a host callback as well");
-    if (!sateen_is_uniform(&s->nodes[s->nodes[node].operands[1]]))
-        return sateen_fail(SATEEN_INVALID, "a callback's time must not depend on the position");
     sateen_pass *table;
     SATEEN_TRY(add_table(s, node, &table));
     table->on_host = !s->problem->on_gpu || !call->device_batch;
