@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "emulator.h"
@@ -14,7 +15,8 @@ static _Thread_local int pushes;
 
 CUresult cuInit(unsigned flags)
 {
-    return CUDA_SUCCESS;
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    return visible && !*visible ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
 }
 
 /* No real driver has this version, so the two never share entries of the kernel cache. */

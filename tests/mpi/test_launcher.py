@@ -131,6 +131,11 @@ class OnTheCpu(LauncherTest):
         for got, wanted in zip(split[1], serial[1], strict=True):
             self.assertAlmostEqual(got, wanted, delta=1e-11)
 
+    def test_a_bad_route_is_named(self):
+        job = (2, *PLANE, "--cells=4,4", "--formula=x0", "-o", "f.gkyl")
+        result = self.launch(job, status=2, env=os.environ | {"SATEEN_GPU_ROUTE": "fast"})
+        self.assertIn("SATEEN_GPU_ROUTE is 'fast'", result.stderr)
+
     def test_a_bad_argument_is_reported_once(self):
         good = (*PLANE, "--cells=4,4", "--formula=x0", "-o", "f.gkyl")
         self.assert_fails_once("sateen: there is no option --fast", (2, *good, "--fast"))

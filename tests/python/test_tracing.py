@@ -52,6 +52,11 @@ def newton(t, x):
     return root
 
 
+def in_place(t, x):
+    squares = x * x
+    return np.exp(squares, out=squares)[1] + squares[0]
+
+
 TRACED = {
     "branches": branches,
     "loops": loops,
@@ -70,6 +75,12 @@ TRACED = {
     "special": lambda t, x: scipy.special.erf(x[0]) * scipy.special.gamma(x[1]),
     "special on the host": lambda t, x: scipy.special.iv(1, x[1]) * x[0],
     "host node": lambda t, x: sateen.host(SPLINE)(x[0]) * np.exp(x[1]),
+    "select": lambda t, x: np.select([x[0] > 1, x[0] > 0], [x[1], 2], default=-1),
+    "methods": lambda t, x: x[0].item() * x[1].real + len(f"{x[0]:.3f}"[:1]),
+    "times a list": lambda t, x: x[0] * np.array([1, 2]) + x[1] ** [2, 3],
+    "in place": in_place,
+    "negated": lambda t, x: (1 if x[0] > 0 else 2) if -x[0] > 0.5 else 3,
+    "a known test": lambda t, x: x[0] if x[1] ** 0 > 0 else x[1],
     "partial": functools.partial(lambda t, x, a: a * x[0], a=3),
 }
 ON_HOST = {
@@ -77,6 +88,10 @@ ON_HOST = {
     "interpolator": lambda t, x: SPLINE(x[0]) * x[1],
     "root": lambda t, x: scipy.optimize.brentq(lambda r: r**3 + r - x[1], 0, 2),
     "index": lambda t, x: KNOTS[int(x[0] + 2)],
+    "key": lambda t, x: {0.0: 1.0}.get(x[0], x[1]),
+    "decimal digits": lambda t, x: round(x[0], 1),
+    "sum of truths": lambda t, x: (x[0] > 0) + (x[1] > 1),
+    "bits": lambda t, x: (x[0] > 0) & 3,
     "complex": lambda t, x: np.exp(1j * x[0]).real,
     "mixes points": lambda t, x: SPLINE(np.linalg.norm(x)),
     "mixes points by a sum": lambda t, x: SPLINE(x[0]) / np.sum(np.asarray(x) ** 2),

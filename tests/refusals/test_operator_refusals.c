@@ -40,6 +40,30 @@ static void matrices(void **state)
     NO_OPERATOR("takes no flag", pack, a, SATEEN_PACK_OPTIONS(.flags = SATEEN_TRANSPOSE));
 }
 
+/* A general snapshot has no transpose, unless the operator is given one. */
+static void transposes_of_snapshots(void **state)
+{
+    SPACE(space, *state, LINE);
+    MATRIX(a, space, space);
+    VECTOR(x, space);
+    VECTOR(y, space);
+    assert_ok(sateen_stencil_set(a, 1, &(int64_t){0}, &(int64_t){1}, &(double){5}));
+    assert_ok(sateen_vector_upload(x, (double[]){1, 2, 3, 4}));
+    OWNED(packed, packed);
+    OWNED(packed, transposed);
+    assert_ok(sateen_packed_create(a, NULL, &packed));
+    assert_ok(
+        sateen_packed_create(a, SATEEN_PACKED_OPTIONS(.flags = SATEEN_TRANSPOSE), &transposed));
+    OPERATOR(alone, packed, packed, NULL);
+    OPERATOR(pair, packed, packed, transposed);
+    REFUSED("transpose",
+            sateen_operator_apply(alone, SATEEN_TRANSPOSE, SATEEN_BLOCKS(x), SATEEN_BLOCKS(y)));
+    assert_ok(sateen_operator_apply(pair, SATEEN_TRANSPOSE, SATEEN_BLOCKS(x), SATEEN_BLOCKS(y)));
+    double got[4];
+    assert_ok(sateen_vector_download(y, got));
+    assert_close("A^T x", got, (double[]){0, 5, 0, 0}, 4, 0);
+}
+
 static void kronecker_products(void **state)
 {
 #define NO_FACTOR(words, space, ...) \
@@ -158,6 +182,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(leaves),
                                        cmocka_unit_test(matrices),
+                                       cmocka_unit_test(transposes_of_snapshots),
                                        cmocka_unit_test(kronecker_products),
                                        cmocka_unit_test(combinations),
                                        cmocka_unit_test(inverses),

@@ -1,4 +1,6 @@
 /* Bad spaces, vectors, stencil matrices and snapshots. */
+#include <math.h>
+
 #include "refusals/algebra.h"
 
 static const sateen_scalar one = {1, 0};
@@ -96,6 +98,20 @@ static void entries_and_sums(void **state)
     assert_fails(sateen_stencil_to_dense(rows, data), SATEEN_NO_MEMORY, "2^63 bytes");
 }
 
+static void a_factor_of_zero_does_not_read_bad_entries(void **state)
+{
+    SPACE(space, *state, LINE);
+    MATRIX(a, space, space);
+    VECTOR(x, space);
+    VECTOR(y, space);
+    double got[4] = {1, 2, 3, 4};
+    assert_ok(sateen_vector_upload(x, (double[]){NAN, NAN, NAN, NAN}));
+    assert_ok(sateen_vector_upload(y, got));
+    assert_ok(sateen_stencil_apply(a, 0, SATEEN_SCALAR(0), x, SATEEN_SCALAR(2), y));
+    assert_ok(sateen_vector_download(y, got));
+    assert_close("2 y", got, (double[]){2, 4, 6, 8}, 4, 0);
+}
+
 static void snapshots(void **state)
 {
 #define NO_SNAPSHOT(words, matrix, ...) \
@@ -110,9 +126,11 @@ static void snapshots(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(spaces_and_splits), cmocka_unit_test(vectors),
-        cmocka_unit_test(shapes_of_matrices), cmocka_unit_test(entries_and_sums),
-        cmocka_unit_test(snapshots)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(spaces_and_splits),
+                                       cmocka_unit_test(vectors),
+                                       cmocka_unit_test(shapes_of_matrices),
+                                       cmocka_unit_test(entries_and_sums),
+                                       cmocka_unit_test(a_factor_of_zero_does_not_read_bad_entries),
+                                       cmocka_unit_test(snapshots)};
     return cmocka_run_group_tests(tests, test_context_setup, test_context_teardown);
 }
