@@ -55,25 +55,6 @@ class Arguments(RefusalTest):
             with self.subTest(words):
                 self.assert_refused(words, *arguments.split())
 
-    @unittest.skipUnless(has_lua(), "this build has no LuaJIT")
-    def test_mistakes_with_an_input_file(self):
-        plain = "lower = {0}, upper = {1}, cells = {2}, basis = 'tensor', polyOrder = 1"
-        table = "local f = sateen.table {x = {0, 1}, values = {0, 1}}"
-        mistakes = {
-            "is the input file": (f"return {{{SPECIES}}}", "-o in.lua"),
-            "must be a file": (f"return {{{SPECIES}}}", "-o /dev/null --moments=M0"),
-            "in.lua: ": (f"return {{{SPECIES}, polyOrder = 3}}", "-o f.gkyl"),
-            "takes 1 number": (
-                f"{table} return {{{plain}, init = function(t, xn) return f(xn[1], t) end}}",
-                "-o f.gkyl",
-            ),
-        }
-        for words, (text, flags) in mistakes.items():
-            with self.subTest(words):
-                (self.folder / "in.lua").write_text(text)
-                self.assert_refused(words, "project", "in.lua", *flags.split())
-                self.assertEqual((self.folder / "in.lua").read_text(), text)
-
     def test_a_full_standard_output_is_trouble(self):
         self.assertRegex(self.sateen("--version").stdout, r"^sateen \d+\.\d+\.\d+\n$")
         with open("/dev/full", "w") as full:
@@ -82,6 +63,59 @@ class Arguments(RefusalTest):
             )
         self.assertEqual(result.returncode, 2)
         self.assertIn(b"cannot write to standard output", result.stderr)
+
+
+@unittest.skipUnless(has_lua(), "this build has no LuaJIT")
+class InputFiles(RefusalTest):
+    def assert_input_refused(self, words, text, flags="-o f.gkyl"):
+        (self.folder / "in.lua").write_text(text)
+        with self.subTest(words):
+            self.assert_refused(words, "project", "in.lua", *flags.split())
+            self.assertEqual((self.folder / "in.lua").read_text(), text)
+
+    def test_bad_keys(self):
+        grid = "lower = {0}, upper = {1}, cells = {2}"
+        plain = f"{grid}, basis = 'tensor', polyOrder = 1"
+        splines = "basis = 'spline', init = 1"
+        mistakes = {
+            "cells has 7 numbers": f"{plain}, init = 1, cells = {{1, 1, 1, 1, 1, 1, 1}}",
+            "time or times, not both": f"{plain}, init = 1, time = 0, times = {{0}}",
+            "a table of named fields": f"{plain}, fields = 1",
+            "sateen.host needs a function": "sateen.host(1)",
+            "is the number of results": "sateen.host(math.sin, 0)",
+            "needs a table of options": "sateen.table(1)",
+            "takes 1 number": f"""{plain}, init = function(t, xn)
+                return sateen.table {{x = {{0, 1}}, values = {{0, 1}}}}(xn[1], t) end""",
+            "polyOrder 1 or 2": f"{SPECIES}, polyOrder = 0",
+            "in.lua: ": f"{SPECIES}, polyOrder = 3",
+            "mass must be positive": f"{SPECIES}, mass = 0",
+            "must be a list of names": f"{SPECIES}, diagnostics = {{1}}",
+            "takes only maps": f"{SPECIES}, positionMap = {{map = 1}}",
+            "three functions": f"{SPECIES}, positionMap = {{maps = {{}}}}",
+            "without keys or gaps": f"{grid}, {splines}, boundary = {{x = 'clamped'}}",
+            "at least two numbers": f"{splines}, breakpoints = {{{{0}}}}",
+            "or periodicDirs, not": f"{grid}, {splines}, boundary = 'clamped', periodicDirs = 1",
+            "splines have 1 to 3": f"{splines}, breakpoints = {{{'{0, 1}, ' * 4}}}",
+        }
+        for words, keys in mistakes.items():
+            self.assert_input_refused(words, f"return {{{keys}}}")
+
+    def test_bad_flags(self):
+        text = f"flag = true return {{{SPECIES}}}"
+        self.assert_input_refused("is the input file", text, "-o in.lua")
+        self.assert_input_refused("must be a file", text, f"-o {os.devnull} --moments=M0")
+        self.assert_input_refused("give 1 or 0", text, "-o f.gkyl --set=flag=2")
+
+    def test_a_function_on_the_host_keeps_its_count_of_results(self):
+        (self.folder / "in.lua").write_text("""return {
+            lower = {0}, upper = {1}, cells = {2}, basis = 'tensor', polyOrder = 1, times = {0, 5},
+            init = function(t, xn) if t > 4 then return 1, 2 end return #tostring(xn[1]) end}""")
+        self.assertIn("returns more than 1 value", self.project("in.lua", status=2).stderr)
+
+    def test_a_file_past_the_limit(self):
+        with (self.folder / "in.lua").open("wb") as file:
+            file.truncate(2**26 + 1)
+        self.assert_refused("is larger than", "project", "in.lua", "-o", "f.gkyl")
 
 
 class OtherFiles(RefusalTest):

@@ -186,6 +186,8 @@ static void the_rest_runs_on_the_host_and_says_why(void **state)
         {"local random = math.random; spike = sateen.host(function(p) return random() < p and 1 or 0 end)",
          "return spike(0.01)", SERIAL, "running random", true},
         {"g = sateen.host(function(t, xn) return xn[1] end)", "return g(0, xn)", PARALLEL, "gives a table to a host part", false},
+        {"g = sateen.host(function(a, b) return a + (b or 0) end)", "return g(x) + g(x, y)", PARALLEL, "differing numbers", false},
+        {"g = sateen.host(math.max)", "return g(x, y, x, y, x, y, t)", PARALLEL, "needs 1 to 6 numbers", false},
         {"rows = {{1}, {2}}", "return rows[math.ceil(x + 1)][1]", PARALLEL, "indexes a table", false},
         {"", "if pcall(string.format, '%d', x) then return 1 end return 2", PARALLEL, "catches an error", false},
         {"", "math.randomseed(math.floor(9 * x)); return math.random()", PARALLEL, "randomseed", false},
