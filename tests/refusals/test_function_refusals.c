@@ -202,7 +202,7 @@ static void traces(void **state)
     UNTRACEABLE("another path each time", DROPS_A_TEST);
     UNTRACEABLE("too many paths", MANY_PATHS);
     UNTRACEABLE("operations", MANY_OPERATIONS);
-    UNTRACEABLE("fails at some points: a batch callback", CALLS_FAILING);
+    UNTRACEABLE("fails at some points: a batch", CALLS_FAILING);
     NOT_MADE("run or call is NULL", function, sateen_function_from_trace, TRACE(.call = give_x));
     REFUSED("out is NULL", sateen_function_from_trace(NULL, NULL));
 
