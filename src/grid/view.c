@@ -59,7 +59,6 @@ static span span_of(const sateen_view *view, int64_t modulus)
 sateen_status sateen_view_check_memory(sateen_context *ctx, const sateen_view *view,
                                        const char *what)
 {
-    if (!view->data) return sateen_fail(SATEEN_INVALID, "%s is NULL", what);
     if (ctx->cuda && view->parts == 2 && (uintptr_t)view->data % (2 * sizeof(double)) != 0)
         return sateen_fail(SATEEN_INVALID, "%s is complex and not aligned to 16 bytes", what);
     span covered = span_of(view, 0);

@@ -34,6 +34,7 @@ sateen_status tour_fields(tour *t)
     OWNED_ARRAY(result_array);
     OWNED_ARRAY(points);
     OWNED(weak, weak);
+    OWNED(weak, in_phase_space);
     OWNED(function, function);
     sateen_field field, result;
     SATEEN_TRY(make_line(t, &array, &field));
@@ -48,6 +49,8 @@ sateen_status tour_fields(tour *t)
     tour_record_host(t, &summary, sizeof summary);
 
     SATEEN_TRY(sateen_weak_create(t->ctx, &field.basis, &weak));
+    SATEEN_TRY(sateen_weak_create(t->ctx, &(sateen_basis){.ndim = 2, .order = 1, .cdim = 1},
+                                  &in_phase_space));
     SATEEN_TRY(sateen_weak_multiply(weak, &field, &result, &result, NULL));
     SATEEN_TRY(sateen_weak_divide(weak, &result, &field, &result, NULL));
     SATEEN_TRY(tour_record_field(t, &result));

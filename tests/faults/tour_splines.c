@@ -67,6 +67,8 @@ sateen_status tour_splines(tour *t)
                        SATEEN_SPLINE_PROJECTION_OPTIONS(.spaces = &space, .function = f,
                                                         .weight = f, .tolerance = 0.1),
                        u));
+    SATEEN_TRY(apply_mass(
+        t, SATEEN_MASS_OPTIONS(.domains = &space, .weight = f, .form = SATEEN_MASS_STORED), u));
     return apply_mass(t, SATEEN_MASS_OPTIONS(.domains = &space, .weight = f, .updatable = 1), u);
 }
 

@@ -7,18 +7,20 @@
 #include "support/projection.h"
 
 static const sateen_grid line = {1, {0}, {4}, {2}};
+static const sateen_grid cube = {3, {0}, {1, 1, 1}, {1, 1, 1}};
 static const sateen_basis linear = {.ndim = 1, .order = 1};
 
 #define GPU(...) SATEEN_CONTEXT_OPTIONS(.device = SATEEN_DEVICE_CUDA, __VA_ARGS__)
 #define PLAN(...) SATEEN_PROJECTION_OPTIONS(.grid = &line, .basis = &linear, __VA_ARGS__)
 
 static sateen_driver_table driver;
-static int claimed_generation;
+static CUdevice_attribute claimed_attribute;
+static int claimed_value;
 
-static CUresult claim_generation(int *value, CUdevice_attribute attribute, CUdevice device)
+static CUresult claim_attribute(int *value, CUdevice_attribute attribute, CUdevice device)
 {
     CUresult result = driver.cuDeviceGetAttribute(value, attribute, device);
-    if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) *value = claimed_generation;
+    if (attribute == claimed_attribute) *value = claimed_value;
     return result;
 }
 
@@ -56,15 +58,37 @@ static void absent_busy_old_and_unknown_gpus(void **state)
     sateen_driver.cuDevicePrimaryCtxRetain = claim_busy;
     NO_GPU("cannot use the GPU", .gpu = 0);
     sateen_driver = driver;
-    sateen_driver.cuDeviceGetAttribute = claim_generation;
-    claimed_generation = 6;
+    sateen_driver.cuDeviceGetAttribute = claim_attribute;
+    claimed_attribute = CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
+    claimed_value = 6;
     NO_GPU("7.0 is needed", .gpu = 0);
 
-    claimed_generation = 99;
+    claimed_value = 99;
     OWNED(context, ctx);
     assert_ok(sateen_context_create(GPU(.cache_directory = ""), &ctx));
     NOT_MADE_AS(SATEEN_UNAVAILABLE, "no libnvrtc", projection, sateen_projection_create, ctx,
                 PLAN());
+}
+
+static void too_many_points_for_a_small_gpu(void **state)
+{
+    sateen_driver.cuDeviceGetAttribute = claim_attribute;
+    claimed_attribute = CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN;
+    claimed_value = 64 << 10;
+    OWNED(context, ctx);
+    assert_ok(sateen_context_create(GPU(), &ctx));
+    const sateen_basis high = {SATEEN_BASIS_TENSOR, 3, 15, 0};
+    NOT_MADE_AS(SATEEN_NO_MEMORY, "use fewer points", projection, sateen_projection_create, ctx,
+                SATEEN_PROJECTION_OPTIONS(.grid = &cube, .basis = &high, .points = {25, 25, 25}));
+}
+
+static void rows_too_long_to_assemble(void **state)
+{
+    OWNED(spline_space, space);
+    assert_ok(sateen_spline_space_create(
+        *state, SATEEN_SPLINE_OPTIONS(.grid = &cube, .degree = {0, 15, 15}), &space));
+    NOT_MADE("31 x 31 slots", mass, sateen_mass_create, *state,
+             SATEEN_MASS_OPTIONS(.domains = &space, .form = SATEEN_MASS_STORED, .points = {16}));
 }
 
 static void memory_of_another_gpu(void **state)
@@ -133,6 +157,10 @@ int main(void)
         cmocka_unit_test_setup_teardown(absent_busy_old_and_unknown_gpus, keep_driver,
                                         restore_driver),
         cmocka_unit_test_setup_teardown(memory_of_another_gpu, keep_driver, restore_driver),
-        cmocka_unit_test(misaligned_complex_entries), cmocka_unit_test(device_batches)};
+        cmocka_unit_test_setup_teardown(too_many_points_for_a_small_gpu, keep_driver,
+                                        restore_driver),
+        cmocka_unit_test(rows_too_long_to_assemble),
+        cmocka_unit_test(misaligned_complex_entries),
+        cmocka_unit_test(device_batches)};
     return cmocka_run_group_tests(tests, test_context_setup, test_context_teardown);
 }

@@ -1,8 +1,10 @@
 /* Bad calls that take a communicator. All ranks must get one message. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "mpi/ranks.h"
 #include "refusals/algebra.h"
+#include "support/folder.h"
 
 #define ALL_REFUSED(words, call) assert_all_fail(ranks, call, SATEEN_INVALID, words)
 
@@ -76,21 +78,51 @@ static void ownership(void **state)
                                    &mass));
 }
 
+static const sateen_file_header one_cell = {.grid = {1, {0}, {1}, {1}}};
+
 static void shared_writers(void **state)
 {
     const test_ranks *ranks = *state;
     if (ranks->size == 1) return;
     const char *path = test_shared_path(ranks, "f.gkyl");
     OWNED(writer, writer);
-    assert_ok(sateen_writer_create_shared(
-        ranks->comm, path, &(sateen_file_header){.grid = {1, {0}, {1}, {1}}}, &writer));
+    assert_ok(sateen_writer_create_shared(ranks->comm, path, &one_cell, &writer));
     REFUSED("takes only boxes", sateen_writer_append(writer, &(double){1}, 1));
+}
+
+/* The others are told of a hidden file that they cannot see, as when each node has its own disk. */
+static const char *misname_draft(sateen_group *group, void *data, int bytes, int root)
+{
+    const char *reason = sateen_mpi_transport()->broadcast(group, data, bytes, root);
+    int rank;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    char *name = memmem(data, (size_t)bytes, ".sateen-", strlen(".sateen-"));
+    if (name && rank != root) *name = '_';
+    return reason;
+}
+
+static void a_folder_that_only_one_rank_sees(void **state)
+{
+    const test_ranks *ranks = *state;
+    if (ranks->size == 1) return;
+    sateen_transport transport = *sateen_mpi_transport();
+    transport.broadcast = misname_draft;
+    OWNED(comm, comm);
+    OWNED(writer, writer);
+    assert_ok(sateen_comm_create(
+        SATEEN_COMM_OPTIONS(.transport = &transport, .handle = MPI_Comm_c2f(ranks->mpi)), &comm));
+    const char *path = test_shared_path(ranks, "f.gkyl");
+    assert_all_fail(ranks, sateen_writer_create_shared(comm, path, &one_cell, &writer), SATEEN_IO,
+                    "must see the same folder");
+    assert_int_equal(folder_file_count(), 0);
+    assert_non_null(transport.file_open(path, &(int64_t){0}));
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(communicators), cmocka_unit_test(ghosts_that_repeat_entries),
-        cmocka_unit_test(ownership), cmocka_unit_test(shared_writers)};
+        cmocka_unit_test(ownership), cmocka_unit_test(shared_writers),
+        cmocka_unit_test(a_folder_that_only_one_rank_sees)};
     return test_run_on_ranks(tests, SATEEN_LENGTH(tests));
 }

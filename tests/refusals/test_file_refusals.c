@@ -118,7 +118,7 @@ static void bad_paths(void **state)
     assert_int_equal(symlink("loop", folder_path("loop")), 0);
     BAD_PATH("Too many levels", folder_path("loop"));
     char far[PATH_MAX] = "";
-    for (int i = 0; i < PATH_MAX - 4; i += 2) memcpy(far + i, "./", 2);
+    for (int i = 0; i < PATH_MAX - 4; i++) far[i] = i % 2 ? '/' : '.';
     far[PATH_MAX - 4] = 'f';
     assert_int_equal(symlink(far, folder_path("far")), 0);
     BAD_PATH("path is too long", folder_path("far"));

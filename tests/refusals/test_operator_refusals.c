@@ -167,6 +167,7 @@ static void solves(void **state)
     assert_ok(sateen_solver_create(a, NULL, &solver));
     reentry outer = {solver, SATEEN_BLOCKS(x), 0};
     REFUSED("out is NULL", sateen_solver_create(a, NULL, NULL));
+    NOT_MADE("operator is NULL", solver, sateen_solver_create, NULL, NULL);
     REFUSED("solver is NULL", sateen_solve(NULL, outer.x, outer.x, NULL, NULL));
     assert_ok(sateen_solve(solver, outer.x, outer.x,
                            SATEEN_SOLVE_OPTIONS(.monitor = solve_again, .user = &outer), NULL));

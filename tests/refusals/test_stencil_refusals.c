@@ -78,6 +78,7 @@ static void entries_and_sums(void **state)
     REFUSED("is NULL", sateen_stencil_update_ghosts(NULL));
     REFUSED("matrix is NULL", sateen_stencil_dot(NULL, inside, inside));
     REFUSED("matrix is NULL", sateen_stencil_diagonal(NULL, 0, inside));
+    NOT_MADE("matrix is NULL", stencil, sateen_stencil_create_transpose, NULL, 0);
     REFUSED("out overlaps the matrix", sateen_stencil_diagonal(a, 0, inside));
     REFUSED("count is -1", sateen_stencil_set(a, -1, &last, &last, data));
     REFUSED("values is NULL", sateen_stencil_add(a, 1, &last, &last, NULL));
@@ -122,6 +123,9 @@ static void snapshots(void **state)
     NO_SNAPSHOT("symmetry is 9", a, .symmetry = 9);
     NO_SNAPSHOT("tolerance is 1", a, .tolerance = 1);
     REFUSED("snapshot is NULL", sateen_packed_refresh(NULL, a));
+    OWNED(packed, packed);
+    assert_ok(sateen_packed_create(a, NULL, &packed));
+    REFUSED("matrix is NULL", sateen_packed_refresh(packed, NULL));
 }
 
 int main(void)

@@ -99,7 +99,8 @@ double *scene_entries(scene *s, const double complex *values, int64_t count)
     return entries;
 }
 
-void scene_sum(const scene *s, double complex *values, int64_t count)
+/* Adds up the ranks' numbers. */
+static void scene_sum(const scene *s, double complex *values, int64_t count)
 {
     assert_ok(sateen_comm_sum(s->comm, NULL, (double *)values, 2 * count));
 }

@@ -30,9 +30,6 @@ double complex *scene_numbers(scene *s, int64_t count);
 double complex *scene_random_numbers(scene *s, int64_t count);
 /* The same numbers as entries of the scene's type. */
 double *scene_entries(scene *s, const double complex *values, int64_t count);
-/* Adds up the ranks' numbers. */
-void scene_sum(const scene *s, double complex *values, int64_t count);
-
 /* The spaces of a block vector. Block k begins at `starts[k]` of the flat vector. */
 typedef struct {
     int count;

@@ -18,7 +18,7 @@ static int multiplicity_of(const spline_model *model, int j)
     return model->multiplicity[j] ? model->multiplicity[j] : 1;
 }
 
-double model_breakpoint(const spline_model *model, int direction, int i)
+static double model_breakpoint(const spline_model *model, int direction, int i)
 {
     int cells = cells_of(model, direction), turns = (int)floor((double)i / cells);
     i -= turns * cells;

@@ -18,7 +18,6 @@ typedef struct {
     bool is_uniform; /* Otherwise the widths of cells vary threefold. */
 } spline_model;
 
-double model_breakpoint(const spline_model *model, int direction, int i);
 int model_size(const spline_model *model, int direction);
 int64_t model_entries(const spline_model *model);
 /* Function i, or its slope, with its periodic images. It is zero on a Dirichlet face. */
