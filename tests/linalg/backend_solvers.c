@@ -263,6 +263,17 @@ static void failures_give_their_reason(void **state)
     scene_close(&s);
 }
 
+/* To rounding, the first cycle sees nothing but the penalty. */
+static void gmres_gets_past_a_penalty(void **state)
+{
+    scene s = {*state, .ndim = 1, .parts = 1, .cells = {2}, .pads = {1}, .periodic = {true}};
+    twin a = two_by_two(&s, (double[]){1e20, 1, 1, 3});
+    sateen_solve_info info =
+        solve_once(&s, &a, SATEEN_GMRES, NULL, (double complex[]){1, 2}, SATEEN_SOLVE_OPTIONS());
+    assert_int_equal(info.reason, SATEEN_SOLVE_CONVERGED);
+    scene_close(&s);
+}
+
 static void goals_out_of_reach_are_not_claimed(void **state)
 {
     scene s = scene_small_plane(*state, NULL);
@@ -393,6 +404,7 @@ int main(void)
         cmocka_unit_test(guesses_and_tolerances_are_honoured),
         cmocka_unit_test(the_monitor_sees_and_stops_iterations),
         cmocka_unit_test(failures_give_their_reason),
+        cmocka_unit_test(gmres_gets_past_a_penalty),
         cmocka_unit_test(goals_out_of_reach_are_not_claimed),
         cmocka_unit_test(a_solve_allocates_and_copies_nothing),
         cmocka_unit_test(bad_arguments_leave_x_alone),

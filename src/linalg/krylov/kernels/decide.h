@@ -128,7 +128,7 @@ SATEEN_INLINE void decide_cg_step(sateen_krylov *s, double curvature)
 
 SATEEN_INLINE void start_cycle(sateen_krylov *s, double squares, sateen_entry *work)
 {
-    s->halted = false;
+    s->halted = s->lost_rank = false;
     s->phase = SATEEN_PHASE_ITERATE;
     s->cycle_start = s->iterations;
     s->rho = real_entry(squares);
@@ -156,11 +156,14 @@ SATEEN_INLINE void decide_outcome(sateen_krylov *s, double squares, double x_squ
     }
     double residual = sqrt(squares);
     if (s->iterations > 0 && claims_success(s) && residual > s->residual / 2) s->stalls++;
+    bool is_stuck = s->lost_rank && residual > 0.999 * s->residual;
     s->residual = s->estimate = residual;
     if (!isfinite(residual))
         s->reason = SATEEN_END_NOT_FINITE;
     else if (residual <= s->goal)
         s->reason = SATEEN_END_CONVERGED;
+    else if (s->reason == SATEEN_END_NONE && is_stuck)
+        s->reason = SATEEN_END_BREAKDOWN;
     else if (s->reason == SATEEN_END_NONE && s->stalls >= most_stalls)
         s->reason = SATEEN_END_STAGNATED;
     else if (s->reason == SATEEN_END_NONE && s->iterations >= s->max_iterations)
@@ -171,7 +174,7 @@ SATEEN_INLINE void decide_outcome(sateen_krylov *s, double squares, double x_squ
         s->phase = SATEEN_PHASE_DONE;
 }
 
-/* A new cycle has a new shadow residual, which is a cure unless this one has only just begun. */
+/* A new cycle has a new shadow residual or basis: a cure, unless this one has only just begun. */
 SATEEN_INLINE void break_down(sateen_krylov *s)
 {
     sateen_krylov_halt(s, s->iterations > s->cycle_start ? SATEEN_END_NONE : SATEEN_END_BREAKDOWN);
@@ -247,8 +250,13 @@ SATEEN_INLINE void decide_gmres_rotation(sateen_krylov *s, const sateen_gmres *g
         size = fmax(size, modulus(rotated));
     }
     double diagonal = hypot(modulus(upper), below);
-    if (!isfinite(diagonal) || diagonal <= SATEEN_ROUNDING * size) {
-        sateen_krylov_halt(s, isfinite(diagonal) ? SATEEN_END_BREAKDOWN : SATEEN_END_NOT_FINITE);
+    if (!isfinite(diagonal)) {
+        sateen_krylov_halt(s, SATEEN_END_NOT_FINITE);
+        return;
+    }
+    if (diagonal <= SATEEN_ROUNDING * size) {
+        s->lost_rank = true;
+        break_down(s);
         return;
     }
     column[j] = real_entry(diagonal);

@@ -70,7 +70,8 @@ typedef struct {
     int exponent, rescalings, stalls;
     int basis_count; /* The GMRES vectors that a step uses. */
     bool preconditioned, use_guess, trust_estimate;
-    bool halted; /* The cycle has ended, so the rest of the phase changes nothing. */
+    bool halted;    /* The cycle has ended, so the rest of the phase changes nothing. */
+    bool lost_rank; /* A is singular to rounding on the basis of this GMRES cycle. */
 } sateen_krylov;
 
 /* The small arrays of GMRES, one after another. */
