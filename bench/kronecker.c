@@ -114,11 +114,12 @@ static void run_case(sateen_context *ctx, const kronecker_case *c)
     print_time(p, a, SATEEN_TRANSPOSE);
     for (int plane = 0; plane < 2; plane++) {
         if (n[plane] * n[plane + 1] > MOST_PLANE_ROWS) {
-            printf(" %10s", "-");
+            printf(" %10s %10s", "-", "-");
             continue;
         }
         sateen_operator *planar = random_product(space, c, plane);
         print_time(p, planar, 0);
+        print_time(p, planar, SATEEN_TRANSPOSE);
         sateen_operator_destroy(planar);
     }
     int64_t longest = sateen_max(n[0], sateen_max(n[1], n[2]));
@@ -151,8 +152,12 @@ int main(int argc, char **argv)
         perror("bench/inputs/kronecker.txt");
         return EXIT_FAILURE;
     }
-    printf("%-18s %10s %10s %10s %10s %10s %10s %10s %10s %10s\n", "ms", "copy", "product",
-           "transposed", "2D x 1D", "1D x 2D", "solve", "transposed", "by sweeps", "by dense");
+    static const char *const headings[] = {"copy",       "product",   "transposed", "2D x 1D",
+                                           "transposed", "1D x 2D",   "transposed", "solve",
+                                           "transposed", "by sweeps", "by dense"};
+    printf("%-18s", "ms");
+    for (size_t k = 0; k < SATEEN_LENGTH(headings); k++) printf(" %10s", headings[k]);
+    printf("\n");
     kronecker_case c;
     for (char line[128]; fgets(line, sizeof line, cases);)
         if (read_case(line, &c) && bench_selected(&setup, c.name)) run_case(setup.ctx, &c);

@@ -1,5 +1,4 @@
-/* Solves with the operators of de Rham sequences. peers/workloads_feectools.py has the same rows.
- */
+/* Solves with operators of de Rham sequences. peers/workloads_feectools.py has the same rows. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -12,6 +11,7 @@ typedef struct {
     workload problem;
     int count;
     sateen_vector *x[MOST_BLOCKS], *b[MOST_BLOCKS];
+    unsigned flags; /* Of the product. */
     sateen_solver *solver;
     sateen_solve_options options;
     sateen_solve_info info;
@@ -20,7 +20,7 @@ typedef struct {
 static void multiply(void *argument)
 {
     subject *self = argument;
-    bench_check(sateen_operator_apply(self->problem.system, 0,
+    bench_check(sateen_operator_apply(self->problem.system, self->flags,
                                       (sateen_blocks){self->count, self->x},
                                       (sateen_blocks){self->count, self->b}));
 }
@@ -58,6 +58,27 @@ static void create_vectors(subject *self)
     }
 }
 
+static void create_solver(subject *self, workload_kind kind, sateen_operator *preconditioner)
+{
+    sateen_solver_destroy(self->solver);
+    bench_check(sateen_solver_create(
+        self->problem.system,
+        SATEEN_SOLVER_OPTIONS(.preconditioner = preconditioner,
+                              .method = kind == WORKLOAD_HALL ? SATEEN_BICGSTAB : SATEEN_CG),
+        &self->solver));
+}
+
+/* A mass matrix's own inverse leaves nothing to iterate on. That of a stretched box costs the same.
+ */
+static void use_inexact_preconditioner(sateen_context *ctx, subject *self, workload_shape shape)
+{
+    workload stretched;
+    shape.mapping = (const char *[]){"x0 + 0.15*sin(2*pi*x0)", "x1", "x2"};
+    bench_check(workload_build(ctx, NULL, &shape, SATEEN_MASS_AUTO, &stretched));
+    create_solver(self, shape.kind, stretched.preconditioner);
+    workload_release(&stretched);
+}
+
 /* A run of 1 + `extra` iterations less a run of one, so that a solve's fixed cost drops out. */
 static double time_iteration(sateen_context *ctx, subject *self, int64_t extra)
 {
@@ -76,24 +97,25 @@ static void time_workload(sateen_context *ctx, const workload_shape *shape, sate
     double start = bench_now();
     bench_check(workload_build(ctx, NULL, shape, form, &self.problem));
     sateen_operator *preconditioner = self.problem.preconditioner;
-    bench_check(sateen_solver_create(
-        self.problem.system,
-        SATEEN_SOLVER_OPTIONS(.preconditioner = preconditioner,
-                              .method = shape->kind == WORKLOAD_HALL ? SATEEN_BICGSTAB : SATEEN_CG),
-        &self.solver));
+    create_solver(&self, shape->kind, preconditioner);
     double setup = bench_now() - start;
     create_vectors(&self);
+    self.flags = SATEEN_TRANSPOSE;
+    double transposed = bench_time(ctx, multiply, &self);
+    self.flags = 0;
     double product = bench_time(ctx, multiply, &self);
     double inverse = preconditioner ? bench_time(ctx, precondition, &self) : 0;
     start = bench_now();
     solve(&self);
     double whole = self.info.iterations < 100 ? bench_time(ctx, solve, &self) : bench_now() - start;
     int64_t iterations = self.info.iterations;
-    /* An exact preconditioner leaves few iterations before the residual underflows. */
+    if (shape->kind == WORKLOAD_MASS) use_inexact_preconditioner(ctx, &self, *shape);
+    /* Iterations past the residual's underflow would include restarts. */
     double iteration = time_iteration(ctx, &self, iterations < 8 ? 4 : 20);
     const sateen_mass *mass = preconditioner ? self.problem.outer_mass : self.problem.inner_mass;
-    printf("%-12s %10.4f %10.4f %10.4f %10.4f %10lld %10.1f  %s\n", shape->name, 1e3 * product,
-           1e3 * inverse, 1e3 * iteration, 1e3 * whole, (long long)iterations, 1e3 * setup,
+    printf("%-12s %10.4f %10.4f %10.4f %10.4f %10.4f %10lld %10.1f  %s\n", shape->name,
+           1e3 * product, 1e3 * transposed, 1e3 * inverse, 1e3 * iteration, 1e3 * whole,
+           (long long)iterations, 1e3 * setup,
            sateen_mass_form_name(sateen_mass_block_form(mass, 0, 0)));
     sateen_solver_destroy(self.solver);
     for (int c = 0; c < self.count; c++) {
@@ -106,8 +128,8 @@ static void time_workload(sateen_context *ctx, const workload_shape *shape, sate
 int main(int argc, char **argv)
 {
     bench_setup setup = bench_start(argc, argv);
-    printf("%-12s %10s %10s %10s %10s %10s %10s  %s\n", "ms", "product", "precond.", "iteration",
-           "solve", "iterations", "set-up", "form");
+    printf("%-12s %10s %10s %10s %10s %10s %10s %10s  %s\n", "ms", "product", "transposed",
+           "precond.", "iteration", "solve", "iterations", "set-up", "form");
     for (int w = 0; w < WORKLOAD_COUNT; w++) {
         if (!bench_selected(&setup, workload_shapes[w].name)) continue;
         time_workload(setup.ctx, &workload_shapes[w], SATEEN_MASS_AUTO);
