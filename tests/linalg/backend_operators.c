@@ -97,6 +97,23 @@ static void packing_finds_the_structure(void **state)
     scene_close(&s);
 }
 
+static void a_long_line_is_packed_as_a_matrix(void **state)
+{
+    enum { POINTS = 70000 };
+    if (!on_cpu(state)) skip();
+    scene s = {*state, .ndim = 1, .parts = 1, .cells = {POINTS}};
+    sateen_space *space = *scene_space(&s, (banded_side){0}).spaces;
+    sateen_stencil *diagonal;
+    sateen_operator *packed;
+    assert_ok(sateen_stencil_create(space, space, NULL, &diagonal));
+    for (int i = 0; i < POINTS; i++) sateen_stencil_describe(diagonal)->data[i] = 1 + i;
+    assert_ok(sateen_operator_pack(diagonal, NULL, &packed));
+    assert_string_equal(sateen_operator_describe(scene_keep_operator(&s, packed))->kind,
+                        "packed symmetric");
+    sateen_stencil_destroy(diagonal);
+    scene_close(&s);
+}
+
 static void inverses_of_products_and_blocks_undo_them(void **state)
 {
     scene s = scene_small_box(*state);
@@ -240,6 +257,7 @@ int main(void)
         cmocka_unit_test(matrices_work_between_masks),
         cmocka_unit_test(borrowed_entries_are_read_afresh),
         cmocka_unit_test(packing_finds_the_structure),
+        cmocka_unit_test(a_long_line_is_packed_as_a_matrix),
         cmocka_unit_test(inverses_of_products_and_blocks_undo_them),
         cmocka_unit_test(a_diagonal_is_not_overwritten_or_inverted_at_a_zero),
         cmocka_unit_test(mismatched_operands_are_named),

@@ -8,7 +8,7 @@
 #include "linalg/stencil.h"
 #include "runtime/integer.h"
 
-enum { MOST_DOUBLES_AT_ONCE = 1 << 21 };
+enum { MOST_DOUBLES_AT_ONCE = 1 << 21, MOST_LINE_POINTS = 1 << 16 };
 
 /* An entry of the matrix, by its global row and its slot. */
 typedef struct {
@@ -273,6 +273,16 @@ static sateen_status try_structure(search *s, const unsigned *groups, double tol
     return status;
 }
 
+/* A factor that is the whole matrix saves nothing, and every rank would hold it. It pays only on
+ * small grids, where it lets a solve run in one kernel. */
+static bool is_one_long_line(const sateen_space *rows)
+{
+    int64_t points = sateen_space_points(rows);
+    for (int axis = 0; axis < SATEEN_AXES; axis++)
+        if (rows->axes[axis].points == points) return points > MOST_LINE_POINTS;
+    return false;
+}
+
 sateen_status sateen_find_kronecker(const sateen_stencil *a, double tolerance,
                                     sateen_operator **out)
 {
@@ -280,6 +290,7 @@ sateen_status sateen_find_kronecker(const sateen_stencil *a, double tolerance,
     const sateen_space *rows = a->info.codomain;
     search s = {.a = a, .rows = rows, .owned = sateen_view_owned(a->view, rows->axes)};
     *out = NULL;
+    if (is_one_long_line(rows)) return SATEEN_OK;
     for (int axis = 0; axis < SATEEN_AXES; axis++)
         if (sateen_axis_is_split(&rows->axes[axis]) && !rows->options.comm) return SATEEN_OK;
     SATEEN_TRY(choose_pivot(&s));
