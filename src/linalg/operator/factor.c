@@ -5,8 +5,7 @@
 
 #include "linalg/rowwise.h"
 #include "runtime/integer.h"
-
-enum { MOST_POINTS = 1 << 29 };
+#include "runtime/isa.h"
 
 sateen_status sateen_sparse_add(sateen_sparse *matrix, sateen_nonzero entry)
 {
@@ -134,7 +133,7 @@ sateen_status sateen_sparse_read(const sateen_factor *factor, const sateen_space
                                direction);
         matrix->axes[k] = direction + SATEEN_AXES - ndim;
         if (sateen_max(points_along(matrix, k, domain), points_along(matrix, k, codomain)) >
-            MOST_POINTS)
+            SATEEN_MOST_FACTOR_POINTS)
             return sateen_fail(SATEEN_INVALID, "it has more than 2^29 points in a direction");
     }
     if ((factor->dense != NULL) + (factor->csr != NULL) + (factor->stencil != NULL) != 1)
@@ -170,8 +169,9 @@ sateen_checksum sateen_sparse_checksum(const sateen_sparse *matrix)
          entry++) {
         uint64_t place = 0; /* It may wrap. */
         for (int k = 0; k < matrix->ndim; k++)
-            place =
-                (place * (MOST_POINTS + 1) + entry->row[k]) * (MOST_POINTS + 1) + entry->column[k];
+            place = (place * (SATEEN_MOST_FACTOR_POINTS + 1) + entry->row[k]) *
+                        (SATEEN_MOST_FACTOR_POINTS + 1) +
+                    entry->column[k];
         sateen_checksum_add(&checksum, place, entry->value);
     }
     return checksum;
@@ -303,6 +303,9 @@ sateen_status sateen_sparse_table(const sateen_sparse *matrix, bool transposed,
         axis->value_stride = doubles;
         doubles *= axis->rows;
     }
+    /* An odd number of cache lines between slots keeps a row's values in different sets. */
+    if (!from->ctx->cuda)
+        doubles = sateen_round_up(doubles, SATEEN_LINE_DOUBLES) | SATEEN_LINE_DOUBLES;
     for (int k = matrix->ndim - 1; k >= 0; k--) {
         sateen_pass_axis *axis = &table.axes[matrix->axes[k]];
         axis->slot_stride = doubles;

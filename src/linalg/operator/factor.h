@@ -4,6 +4,8 @@
 
 #include "linalg/operator/node.h"
 
+enum { SATEEN_MOST_FACTOR_POINTS = 1 << 29 }; /* In a direction. */
+
 /* Global indices along each of the factor's axes. An unused second one is zero. */
 typedef struct {
     int32_t row[2], column[2];

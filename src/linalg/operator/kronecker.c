@@ -246,7 +246,9 @@ static sateen_status make_difference(const sateen_space *domain, const sateen_sp
         return sateen_fail(SATEEN_INVALID, "direction is %d, but the spaces have %d", direction,
                            from->ndim);
     int64_t columns = from->points[direction], rows = columns - !from->periodic[direction];
-    if (codomain->options.points[direction] != rows || columns > 1 << 29)
+    if (columns > SATEEN_MOST_FACTOR_POINTS)
+        return sateen_fail(SATEEN_INVALID, "direction %d has more than 2^29 points", direction);
+    if (codomain->options.points[direction] != rows)
         return sateen_fail(SATEEN_INVALID,
                            "direction %d: the differences of %" PRId64 " points are %" PRId64
                            ", but the codomain has %" PRId64,

@@ -107,9 +107,9 @@ SATEEN_ALWAYS_INLINE void add_blocks(const piece *p, target out, const int lines
     int at = 0, count = p->count;
     for (; lines == 1 && at + 8 * LANES <= count; at += 8 * LANES)
         add_block(p, out, at, 1, 8, LANES, vary);
-    const int vectors = lines == 1 ? 4 : 2;
-    for (; at + vectors * LANES <= count; at += vectors * LANES)
-        add_block(p, out, at, lines, vectors, LANES, vary);
+    for (; lines == 1 && at + 4 * LANES <= count; at += 4 * LANES)
+        add_block(p, out, at, 1, 4, LANES, vary);
+    for (; at + 2 * LANES <= count; at += 2 * LANES) add_block(p, out, at, lines, 2, LANES, vary);
     for (; at < count; at += LANES)
         add_block(p, out, at, lines, 1, (int)sateen_min(LANES, count - at), vary);
 }
@@ -349,16 +349,19 @@ static bool merge(sateen_pass_axis *slow, sateen_pass_axis *fast)
 
 void SATEEN_ISA_NAME(sateen_pass_cpu)(const sateen_pass *pass, int threads)
 {
-    enum { SHORT_LINE = 8 };
+    enum { LEAST_LINE = 8 };
     static const double one = 1;
     sateen_pass_axis axes[SATEEN_AXES] = {pass->axes[0], pass->axes[1], pass->axes[2]};
     merge(&axes[0], &axes[merge(&axes[1], &axes[2]) ? 2 : 1]);
     int along = 2;
-    for (int axis = 1; axis >= 0 && axes[along].rows < SHORT_LINE; axis--)
+    for (int axis = 1; axis >= 0 && axes[along].rows < LEAST_LINE; axis--)
         if (axes[axis].rows > axes[along].rows) along = axis;
     int slow = along == 0 ? 1 : 0, middle = along == 2 ? 1 : 2;
-    /* The values of a 2D factor are many, so the lines that share them should follow each other. */
-    if (axes[along].slots > 1 && axes[middle].slots > 1 && axes[slow].rows >= LINES) {
+    /* Lines that share their terms follow each other where that saves most: if they are short, or
+     * if a 2D factor's values vary along them. */
+    bool is_short = along == 2 && axes[along].rows < 8 * LANES;
+    if ((is_short || axes[along].slots > 1) && axes[middle].slots > 1 && axes[slow].slots == 1 &&
+        axes[slow].rows >= LINES) {
         middle = slow;
         slow = SATEEN_AXES - along - middle;
     }
