@@ -1,5 +1,6 @@
 #include "support/factors.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -211,12 +212,14 @@ void product_check_inverse(scene *s, const test_product *product, unsigned faces
     const scene_spaces *space = &product->domain;
     for (unsigned flags = 0; flags < flag_count(s); flags++) {
         double complex *b = scene_random_numbers(s, scene_size(space));
+        for (int64_t i = 0; faces && i < scene_size(space); i++)
+            if (!point_is_kept(space->sides, faces, i)) b[i] = NAN;
         double complex *x = scene_apply(s, inverse, flags, space, b, space);
         double complex *image = product_apply(s, product, flags, x);
         for (int64_t i = 0; faces && i < scene_size(space); i++) {
             if (point_is_kept(space->sides, faces, i)) continue;
             assert_true(x[i] == 0);
-            image[i] = b[i];
+            image[i] = b[i] = 0;
         }
         scene_assert_near("A times the solution", image, b, scene_size(space), 1e-13);
     }

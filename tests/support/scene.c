@@ -227,7 +227,7 @@ double complex *scene_apply(scene *s, sateen_operator *a, unsigned flags, const 
 {
     sateen_blocks input = scene_vectors(s, from, x), output = scene_vectors(s, to, NULL);
     assert_ok(sateen_operator_apply(a, flags, input, output));
-    scene_assert_near("the input", scene_read(s, input), x, scene_size(from), 0);
+    assert_memory_equal(scene_read(s, input), x, scene_size(from) * sizeof *x);
     return scene_read(s, output);
 }
 

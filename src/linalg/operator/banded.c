@@ -34,7 +34,7 @@ typedef struct {
 
 static bool is_left_out(const sateen_line_system *system, int point)
 {
-    return (system->ends & 1 && point == 0) || (system->ends & 2 && point == system->points - 1);
+    return sateen_is_left_out(system->ends, system->points, point);
 }
 
 /* The row and column of the band that holds one part of a point. */
@@ -142,8 +142,7 @@ static sateen_status estimate_inverse_norm(band_matrix *m, bool transposed, doub
     }
 }
 
-/* Gives the condition of the scaled matrix in the 1-norm, or with `columns_first` its transpose's.
- */
+/* Gives the scaled matrix's condition in the 1-norm, or with `columns_first` its transpose's. */
 static sateen_status scale_and_decompose(band_matrix *m, bool columns_first, double *condition)
 {
     SATEEN_TRY(fill_band(m));
@@ -245,7 +244,6 @@ static sateen_status make_recurrences(sateen_context *ctx, band_matrix *m, satee
         int place = place_of(m, element % points, element / points);
         places[element] = targets[place];
         places[size + element] = place;
-        if (is_left_out(m->system, element % points)) note_term(&upper, size - 1 - place, 0, 0);
     }
 
     if (!ctx->cuda)
@@ -254,7 +252,7 @@ static sateen_status make_recurrences(sateen_context *ctx, band_matrix *m, satee
     const double *tables = ctx->cuda ? lower.rows : *memory;
     const int *entry = (const int *)(tables + places_start);
     *out = (sateen_lu){
-        points, size,
+        points, size, m->system->ends,
         .rows = {entry, entry + size, {tables, lower.width}, {tables + upper_start, upper.width}}};
     return ctx->cuda ? sateen_lu_to_segments(ctx, m->folded, out, memory) : SATEEN_OK;
 }
@@ -279,7 +277,8 @@ static sateen_status make_inverse(sateen_context *ctx, band_matrix *m, int axis,
                               .slot_stride = out->lane_bits ? 1 : points,
                               .slots = points,
                               .row_shift = 1,
-                              .column_end = points};
+                              .column_begin = is_left_out(m->system, 0),
+                              .column_end = points - is_left_out(m->system, points - 1)};
     double *inverse, *x;
     SATEEN_TRY(sateen_arena_array(&m->arena, square * m->parts, &inverse));
     SATEEN_TRY(sateen_arena_array(&m->arena, m->size, &x));

@@ -11,7 +11,7 @@ typedef struct {
     const sateen_sparse *matrix;
     int points;
     unsigned flags; /* SATEEN_TRANSPOSE and SATEEN_CONJUGATE. */
-    unsigned ends;  /* Bits 0 and 1 leave out the first and the last point, which then get zero. */
+    unsigned ends;  /* As for sateen_is_left_out(). */
 } sateen_line_system;
 
 /* Both give tables in the context's memory, which the caller frees at `*memory`. A matrix that is

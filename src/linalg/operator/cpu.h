@@ -9,7 +9,7 @@
 typedef void sateen_pass_loop(const sateen_pass *pass, int threads);
 SATEEN_ISA_DECLARE(sateen_pass_loop, sateen_pass_cpu);
 
-enum { SATEEN_SWEEP_MOST_LINES = 32 };
+enum { SATEEN_SWEEP_MOST_LINES = 4 * SATEEN_MOST_LANES };
 
 /* Each thread has `elements * SATEEN_SWEEP_MOST_LINES` doubles of `scratch`,
  * which is aligned to 64 bytes. */

@@ -53,12 +53,14 @@ static void fill_matrices(const layout *shape, bool is_backward, double *matrice
         }
 }
 
-static void fill_places(const layout *shape, const int *places_of_elements, int *table)
+static void fill_places(const layout *shape, const int *places_of_elements, unsigned ends,
+                        int *table)
 {
     int points = shape->lu->points, parts = shape->lu->elements / points;
     for (int i = 0; i < shape->count * SEGMENT; i++) table[i] = -1;
     for (int e = 0; e < shape->lu->elements; e++)
-        table[held_place(shape, places_of_elements[e])] = e % points * parts + e / points;
+        if (!sateen_is_left_out(ends, points, e % points))
+            table[held_place(shape, places_of_elements[e])] = e % points * parts + e / points;
 }
 
 sateen_status sateen_lu_to_segments(sateen_context *ctx, bool alternates, sateen_lu *lu,
@@ -81,8 +83,8 @@ sateen_status sateen_lu_to_segments(sateen_context *ctx, bool alternates, sateen
     SATEEN_TRY(sateen_arena_array(&arena, all, &host));
     fill_matrices(&shape, false, host);
     fill_matrices(&shape, true, host + doubles);
-    fill_places(&shape, lu->rows.entry, (int *)(host + 2 * doubles));
-    fill_places(&shape, lu->rows.exit, (int *)(host + 2 * doubles) + places);
+    fill_places(&shape, lu->rows.entry, lu->ends, (int *)(host + 2 * doubles));
+    fill_places(&shape, lu->rows.exit, 0, (int *)(host + 2 * doubles) + places);
     sateen_status status = sateen_upload_table(ctx, host, all * sizeof *host, memory);
     sateen_arena_free(&arena);
     SATEEN_TRY(status);

@@ -1,4 +1,6 @@
 /* A sweep on the CPU. Each lane takes a line, in a tile that holds whole lines side by side. */
+#include <stdlib.h>
+
 #include "grid/share.h"
 #include "linalg/operator/cpu.h"
 #include "runtime/simd.h"
@@ -17,29 +19,74 @@ typedef struct {
     int count;
     int64_t stride, part_stride;
     const int *places;
+    int64_t next, ahead_step; /* Roughly where the next bundle starts, and its pieces follow. */
 } bundle;
 
-SATEEN_ALWAYS_INLINE void run_recurrence(const sateen_recurrence *recurrence, int count,
-                                         sateen_vec *v, const int step, const int vectors)
+static bundle shape_bundle(const sateen_lu *lu, const int *places, int64_t stride,
+                           int64_t part_stride, int64_t line_distance)
 {
-    int width = recurrence->width;
-    const double *row = recurrence->rows;
-    for (int i = 0; i < count; i++, row += width + 1, v += step) {
-        sateen_vec sum[VECTORS];
+    int64_t next = LINES * line_distance;
+    return (bundle){.stride = stride,
+                    part_stride,
+                    places,
+                    next,
+                    llabs(stride) < llabs(line_distance) ? next / lu->elements : stride};
+}
+
+/* One recurrence through a tile. Meanwhile the memory of the next tile is fetched, LINES doubles
+ * for each row, unless `ahead` is NULL. */
+typedef struct {
+    sateen_recurrence recurrence;
+    sateen_vec *first;
+    int step; /* From row to row. */
+    const double *ahead;
+    int64_t ahead_step;
+} traversal;
+
+/* Makes the rows begin <= i < end, each of which has `terms` earlier results. */
+SATEEN_ALWAYS_INLINE void run_rows(traversal along, int begin, int end, const int vectors,
+                                   int terms)
+{
+    int width = along.recurrence.width;
+    for (int64_t i = begin; i < end; i++) {
+        const double *row = along.recurrence.rows + i * (width + 1);
+        sateen_vec *v = along.first + i * along.step, sum[VECTORS];
+        for (int at = 0; vectors == VECTORS && along.ahead && at < LINES; at += SATEEN_LINE_DOUBLES)
+            __builtin_prefetch(along.ahead + i * along.ahead_step + at, 0, 2);
         for (int j = 0; j < vectors; j++) sum[j] = row[0] * v[j];
-        for (int k = i < width ? width - i : 0; k < width; k++)
+        for (int back = terms; back > 0; back--)
             for (int j = 0; j < vectors; j++)
-                sum[j] =
-                    sateen_vec_fma(sateen_vec_splat(row[k + 1]), v[(k - width) * step + j], sum[j]);
+                sum[j] = sateen_vec_fma(sateen_vec_splat(row[width + 1 - back]),
+                                        v[j - back * along.step], sum[j]);
         for (int j = 0; j < vectors; j++) v[j] = sum[j];
     }
 }
 
-SATEEN_ALWAYS_INLINE void solve_tile(const sateen_lu *lu, sateen_vec *tile, const int vectors)
+/* Whole tiles have unrolled loops for the widths of splines up to degree 3. */
+SATEEN_ALWAYS_INLINE void run_recurrence(traversal along, int count, const int vectors)
+{
+    int width = along.recurrence.width;
+    for (int i = 0; i < width; i++) run_rows(along, i, i + 1, vectors, i);
+    switch (vectors == VECTORS ? width : 0) {
+    case 1: run_rows(along, 1, count, vectors, 1); break;
+    case 2: run_rows(along, 2, count, vectors, 2); break;
+    case 3: run_rows(along, 3, count, vectors, 3); break;
+    case 4: run_rows(along, 4, count, vectors, 4); break;
+    case 6: run_rows(along, 6, count, vectors, 6); break;
+    default: run_rows(along, width, count, vectors, width);
+    }
+}
+
+SATEEN_ALWAYS_INLINE void solve_tile(const sateen_lu *lu, const bundle *x, const bundle *y,
+                                     sateen_vec *tile, const int vectors)
 {
     int count = lu->elements;
-    run_recurrence(&lu->rows.forward, count, tile, VECTORS, vectors);
-    run_recurrence(&lu->rows.backward, count, tile + (int64_t)(count - 1) * VECTORS, -VECTORS,
+    sateen_vec *last = tile + (int64_t)(count - 1) * VECTORS;
+    run_recurrence(
+        (traversal){lu->rows.forward, tile, VECTORS, x->start[0] + x->next, x->ahead_step}, count,
+        vectors);
+    const double *next_y = y->start[0] == x->start[0] ? NULL : y->start[0] + y->next;
+    run_recurrence((traversal){lu->rows.backward, last, -VECTORS, next_y, y->ahead_step}, count,
                    vectors);
 }
 
@@ -61,15 +108,18 @@ SATEEN_ALWAYS_INLINE void move_neighbours(const sateen_lu *lu, const bundle *lin
                                           sateen_vec *tile, const int vectors, const bool out,
                                           double alpha)
 {
-    for (int e = 0; e < lu->elements; e++) {
-        double *at = start + offset_of(lu, lines, e);
-        sateen_vec *row = tile + (int64_t)lines->places[e] * VECTORS;
-        for (int j = 0; j < vectors; j++) __builtin_prefetch(at + LINES + j * LANES, 0, 2);
-        for (int j = 0; j < vectors; j++)
-            if (out)
-                sateen_vec_store(at + j * LANES, alpha * row[j]);
-            else
-                row[j] = sateen_vec_load(at + j * LANES);
+    int64_t points = lu->points, stride = lines->stride;
+    for (int first = 0; first < lu->elements; first += points, start += lines->part_stride) {
+        const int *places = lines->places + first;
+        for (int64_t point = 0; point < points; point++) {
+            double *at = start + point * stride;
+            sateen_vec *row = tile + (int64_t)places[point] * VECTORS;
+            for (int j = 0; j < vectors; j++)
+                if (out)
+                    sateen_vec_store(at + j * LANES, alpha * row[j]);
+                else
+                    row[j] = sateen_vec_load(at + j * LANES);
+        }
     }
 }
 
@@ -124,6 +174,15 @@ SATEEN_ALWAYS_INLINE void move_tile(const sateen_lu *lu, const bundle *lines, sa
             move_vector(lu, lines, first, tile + first / LANES, out, alpha);
 }
 
+static void clear_ends(const sateen_lu *lu, sateen_vec *tile)
+{
+    for (int first = 0; first < lu->elements; first += lu->points)
+        for (int end = 0; end < 2; end++)
+            if (lu->ends >> end & 1)
+                memset(tile + (int64_t)lu->rows.entry[first + end * (lu->points - 1)] * VECTORS, 0,
+                       VECTORS * sizeof *tile);
+}
+
 static void run_tiles(const void *task, int thread, int64_t begin, int64_t end)
 {
     const job *work = task;
@@ -132,8 +191,10 @@ static void run_tiles(const void *task, int thread, int64_t begin, int64_t end)
     const sateen_lu *lu = &sweep->lu;
     sateen_vec *tile =
         (sateen_vec *)(work->scratch + (int64_t)thread * lu->elements * SATEEN_SWEEP_MOST_LINES);
-    bundle x = {.stride = sweep->line.x_stride, sweep->x_part_stride, lu->rows.entry};
-    bundle y = {.stride = sweep->line.y_stride, sweep->y_part_stride, lu->rows.exit};
+    bundle x = shape_bundle(lu, lu->rows.entry, sweep->line.x_stride, sweep->x_part_stride,
+                            batch->x_stride);
+    bundle y = shape_bundle(lu, lu->rows.exit, sweep->line.y_stride, sweep->y_part_stride,
+                            batch->y_stride);
     int64_t plane = begin * LINES / batch->extent, index = begin * LINES % batch->extent;
     for (int64_t first = begin * LINES; first < end * LINES; first += LINES) {
         x.count = y.count = (int)sateen_min(LINES, work->lines - first);
@@ -145,11 +206,12 @@ static void run_tiles(const void *task, int thread, int64_t begin, int64_t end)
             plane += index == 0;
         }
         move_tile(lu, &x, tile, false, 1);
+        clear_ends(lu, tile);
         switch (sateen_ceil_div(x.count, LANES)) {
-        case 1: solve_tile(lu, tile, 1); break;
-        case 2: solve_tile(lu, tile, 2); break;
-        case 3: solve_tile(lu, tile, 3); break;
-        default: solve_tile(lu, tile, VECTORS);
+        case 1: solve_tile(lu, &x, &y, tile, 1); break;
+        case 2: solve_tile(lu, &x, &y, tile, 2); break;
+        case 3: solve_tile(lu, &x, &y, tile, 3); break;
+        default: solve_tile(lu, &x, &y, tile, VECTORS);
         }
         move_tile(lu, &y, tile, true, sweep->alpha);
     }

@@ -91,7 +91,7 @@ SATEEN_INLINE T *element(T *line, int place, uint64_t stride_bytes, int64_t part
 /* Padding lies in the last segment, unless there are several chunks. */
 SATEEN_INLINE bool exists(int place, int k)
 {
-    return (!IS_LONG && k < CHUNK - 1) || place >= 0;
+    return (!IS_LONG && k > 0 && k < CHUNK - 1) || place >= 0;
 }
 
 SATEEN_KERNEL(sweep, sateen_sweep, SATEEN_SWEEP_THREADS, BLOCKS)

@@ -32,8 +32,16 @@ typedef struct {
     int chunks, chunk_segments; /* Registers hold a chunk. Together they make up a line. */
 } sateen_segment_lu;
 
+/* Bits 0 and 1 of `ends` leave out the first and the last point of a line. Their entries of x count
+ * as zero, whatever they hold, and those of y become zero. */
+SATEEN_INLINE bool sateen_is_left_out(unsigned ends, int points, int point)
+{
+    return (ends & 1 && point == 0) || (ends & 2 && point == points - 1);
+}
+
 typedef struct {
     int points, elements;
+    unsigned ends;
     union {
         sateen_row_lu rows;
         sateen_segment_lu segments;
