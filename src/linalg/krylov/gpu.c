@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "linalg/krylov/solver.h"
+#include "linalg/operator/launch.h"
 #include "linalg/rowwise.h"
 #include "runtime/integer.h"
 
@@ -60,22 +61,19 @@ static bool can_be_resident(const sateen_solver *solver)
 /* Lists the steps with the passes of each level side by side. Gives the most threads in a level. */
 static int64_t list_resident_steps(sateen_solver *solver, sateen_resident_step *list)
 {
-    int64_t first = 0, threads = 0, most = solver->store.length / 2;
+    sateen_thread_range threads = {0};
+    int64_t most = solver->store.length / 2;
     for (int k = 0; k < phase_steps(solver); k++) {
         sateen_step *step = &solver->program->steps[k];
         list[k].ends_level = step[1].level != step->level;
         list[k].is_pass = step->kind == SATEEN_STEP_PASS;
         if (list[k].is_pass) {
-            sateen_step_locate_pass(solver->program, step);
-            if (!step->continues) first = threads;
-            threads = first + sateen_round_up(step->pass.threads, WARP);
-            most = sateen_max(most, threads);
-            list[k].pass = step->pass;
-            list[k].pass.first_thread = (int)first;
+            list[k].pass = sateen_launch_place_pass(solver->program, step, &threads);
+            most = sateen_max(most, threads.end);
         } else {
             list[k].vectors = ((const sateen_vector_call *)step->call.owner)->step;
         }
-        if (list[k].ends_level) threads = 0;
+        if (list[k].ends_level) threads = (sateen_thread_range){0};
     }
     return most;
 }

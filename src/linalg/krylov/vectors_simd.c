@@ -1,5 +1,4 @@
-/* A vector step on the CPU. Each piece of the vectors is updated and summed while it is in cache.
- */
+/* A vector step on the CPU. Each piece of the vectors is updated and summed while cached. */
 #include "grid/share.h"
 #include "linalg/krylov/solver.h"
 #include "runtime/simd.h"

@@ -311,20 +311,24 @@ static sateen_operator *between_masks(const sateen_operator *a, unsigned *faces)
     return core;
 }
 
+static bool masks_any(const unsigned *faces, int blocks)
+{
+    for (int k = 0; faces && k < blocks; k++)
+        if (faces[k]) return true;
+    return false;
+}
+
 static sateen_status invert_product(sateen_operator *a, const unsigned *given,
                                     sateen_operator **out)
 {
-    unsigned faces[SATEEN_MOST_BLOCKS] = {0}, any = 0;
+    unsigned faces[SATEEN_MOST_BLOCKS] = {0};
     memcpy(faces, given, a->info.domain.count * sizeof *faces);
     sateen_operator *core = between_masks(a, faces);
     if (core) return sateen_operator_invert(core, faces, out);
+    bool has_masks = masks_any(faces, a->info.domain.count);
     for (int k = 0; k < a->operand_count; k++)
-        for (int block = 0; block < a->info.domain.count; block++)
-            any |=
-                faces[block] | (a->operands[k]->faces && block < a->operands[k]->info.domain.count
-                                    ? a->operands[k]->faces[block]
-                                    : 0);
-    if (any)
+        has_masks |= masks_any(a->operands[k]->faces, a->operands[k]->info.domain.count);
+    if (has_masks)
         return sateen_fail(SATEEN_INVALID, "a product with masks has a direct inverse only if it "
                                            "has one other factor");
     sateen_operator *pair[2] = {NULL, NULL};

@@ -172,6 +172,17 @@ static sateen_status launch_large_pass(sateen_cuda *cuda, const sateen_step *ste
                               sateen_ceil_div(pass.threads, SATEEN_PASS_THREADS), &pass);
 }
 
+sateen_pass sateen_launch_place_pass(const sateen_program *program, sateen_step *step,
+                                     sateen_thread_range *threads)
+{
+    sateen_step_locate_pass(program, step);
+    if (!step->continues) threads->begin = threads->end;
+    threads->end = threads->begin + sateen_round_up(step->pass.threads, WARP);
+    sateen_pass pass = step->pass;
+    pass.first_thread = (int)threads->begin;
+    return pass;
+}
+
 sateen_status sateen_launch_steps(sateen_program *program, sateen_step *steps, int count, int *done)
 {
     sateen_cuda *cuda = program->ctx->cuda;
@@ -180,17 +191,13 @@ sateen_status sateen_launch_steps(sateen_program *program, sateen_step *steps, i
     sateen_step_locate_pass(program, steps);
     if (steps->module && has_short_offsets(&steps->pass)) return launch_large_pass(cuda, steps);
     sateen_pass_list list;
-    int64_t first = 0, threads = 0;
+    sateen_thread_range threads = {0};
     for (list.count = 0; list.count < sateen_min(count, SATEEN_PASSES_IN_A_LAUNCH); list.count++) {
         sateen_step *step = &steps[list.count];
         if (step->kind != SATEEN_STEP_PASS || step->level != steps->level) break;
-        sateen_step_locate_pass(program, step);
-        if (!step->continues) first = threads;
-        threads = first + sateen_round_up(step->pass.threads, WARP);
-        list.passes[list.count] = step->pass;
-        list.passes[list.count].first_thread = (int)first;
+        list.passes[list.count] = sateen_launch_place_pass(program, step, &threads);
     }
     *done = list.count;
-    return sateen_cuda_launch(cuda, &program->passes, sateen_ceil_div(threads, SATEEN_PASS_THREADS),
-                              &list);
+    return sateen_cuda_launch(cuda, &program->passes,
+                              sateen_ceil_div(threads.end, SATEEN_PASS_THREADS), &list);
 }

@@ -7,6 +7,15 @@
 sateen_status sateen_launch_prepare(sateen_program *program);
 void sateen_launch_release(sateen_program *program);
 
+typedef struct {
+    int64_t begin, end;
+} sateen_thread_range;
+
+/* A pass that shares a launch with the one before it, whose `threads` then become its own. It gets
+ * the next threads, or the same if it adds to that one. */
+sateen_pass sateen_launch_place_pass(const sateen_program *program, sateen_step *step,
+                                     sateen_thread_range *threads);
+
 /* Queues the first of `count` steps, and those after it that can share its launch. */
 sateen_status sateen_launch_steps(sateen_program *program, sateen_step *steps, int count,
                                   int *done);

@@ -116,9 +116,6 @@ sateen_status sateen_operator_check_output(const sateen_operator *a, sateen_bloc
 void sateen_operator_add_product(sateen_operator *a, unsigned flags, sateen_program *program,
                                  int first_x, int first_y);
 
-/* The mask with faces that are numbered by axis. */
-sateen_status sateen_operator_mask_axes(sateen_spaces spaces, const unsigned *faces,
-                                        sateen_operator **out);
 /* A diagonal operator that owns its entries, which `change` makes from those of `entries` and of
  * `others`. That list may be NULL. Waits. */
 typedef double complex sateen_entry_change(double complex entry, double complex other);

@@ -19,6 +19,12 @@ sateen_status sateen_operator_zero(sateen_spaces domain, sateen_spaces codomain,
     return sateen_operator_deliver(sateen_spaces_comm(domain), status, a, out);
 }
 
+/* Of a mask's faces. */
+typedef enum { BY_AXIS, BY_DIRECTION } numbering;
+
+static sateen_status create_mask(sateen_spaces spaces, const unsigned *faces, numbering by,
+                                 sateen_operator **out);
+
 static void add_mask_steps(sateen_operator *a, const sateen_product_request *request)
 {
     for (int k = 0; k < a->info.domain.count; k++) {
@@ -31,11 +37,10 @@ static sateen_status invert_mask(sateen_operator *a, const unsigned *faces, sate
 {
     unsigned joined[SATEEN_MOST_BLOCKS] = {0};
     for (int k = 0; k < a->info.domain.count; k++) joined[k] = faces[k] | a->faces[k];
-    return sateen_operator_mask_axes(a->info.domain, joined, out);
+    return create_mask(a->info.domain, joined, BY_AXIS, out);
 }
 
-/* `faces` is numbered by direction if that is asked, and otherwise by axis. */
-static sateen_status make_mask(sateen_spaces spaces, const unsigned *faces, bool by_direction,
+static sateen_status make_mask(sateen_spaces spaces, const unsigned *faces, numbering by,
                                sateen_operator **a)
 {
     static const sateen_operator_type type = {"identity", add_mask_steps, NULL, invert_mask, NULL};
@@ -45,10 +50,10 @@ static sateen_status make_mask(sateen_spaces spaces, const unsigned *faces, bool
     (*a)->faces = kept;
     for (int k = 0; k < spaces.count; k++) {
         const sateen_space_options *space = &spaces.spaces[k]->options;
-        kept[k] = faces[k] << (by_direction ? 2 * (SATEEN_AXES - space->ndim) : 0);
+        kept[k] = faces[k] << (by == BY_DIRECTION ? 2 * (SATEEN_AXES - space->ndim) : 0);
         sateen_checksum_add((*a)->checksums, k, faces[k]);
         if (faces[k]) (*a)->info.kind = "mask";
-        if (!by_direction) continue;
+        if (by == BY_AXIS) continue;
         if (faces[k] >> 2 * space->ndim)
             return sateen_fail(SATEEN_INVALID, "faces[%d] is %#x, but the space has %d directions",
                                k, faces[k], space->ndim);
@@ -61,26 +66,24 @@ static sateen_status make_mask(sateen_spaces spaces, const unsigned *faces, bool
     return SATEEN_OK;
 }
 
-sateen_status sateen_operator_mask_axes(sateen_spaces spaces, const unsigned *faces,
-                                        sateen_operator **out)
+static sateen_status create_mask(sateen_spaces spaces, const unsigned *faces, numbering by,
+                                 sateen_operator **out)
 {
     sateen_operator *a;
-    sateen_status status = make_mask(spaces, faces, false, &a);
+    sateen_status status = make_mask(spaces, faces, by, &a);
     return sateen_operator_deliver(sateen_spaces_comm(spaces), status, a, out);
 }
 
 sateen_status sateen_operator_mask(sateen_spaces spaces, const unsigned *faces,
                                    sateen_operator **out)
 {
-    sateen_operator *a;
-    sateen_status status = make_mask(spaces, faces, true, &a);
-    return sateen_operator_deliver(sateen_spaces_comm(spaces), status, a, out);
+    return create_mask(spaces, faces, BY_DIRECTION, out);
 }
 
 sateen_status sateen_operator_identity(sateen_spaces spaces, sateen_operator **out)
 {
     static const unsigned none[SATEEN_MOST_BLOCKS];
-    return sateen_operator_mask_axes(spaces, none, out);
+    return create_mask(spaces, none, BY_AXIS, out);
 }
 
 typedef struct {
@@ -149,7 +152,7 @@ static sateen_status invert_diagonal(sateen_operator *a, const unsigned *faces,
     sateen_operator *pair[2] = {NULL, NULL};
     status = sateen_operator_changed_diagonal((sateen_blocks){a->info.domain.count, self->vectors},
                                               NULL, sateen_reciprocal_or_zero, &pair[0]);
-    if (status == SATEEN_OK) status = sateen_operator_mask_axes(a->info.domain, faces, &pair[1]);
+    if (status == SATEEN_OK) status = create_mask(a->info.domain, faces, BY_AXIS, &pair[1]);
     if (status == SATEEN_OK) status = sateen_operator_compose(2, pair, out);
     sateen_operator_destroy(pair[0]);
     sateen_operator_destroy(pair[1]);

@@ -224,8 +224,7 @@ static int64_t doubles_in_a_part(const sateen_array *array)
                            ALIGNMENT);
 }
 
-/* Gives each temporary the lowest offset that is free while it lives. Returns the doubles in all.
- */
+/* Gives each temporary the lowest offset that is free while it lives. Returns the total. */
 static int64_t place_temporaries(sateen_program *program)
 {
     int64_t total = 0;
