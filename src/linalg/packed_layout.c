@@ -151,13 +151,13 @@ static void place_by_lines(const sateen_packed *packed, const int *order, const 
                 diagonal->begin[lane_axis];
     }
     packing->cell_stride[lane_axis] = 1;
-    size = sateen_round_up(size, SATEEN_WIDEST_VECTOR);
+    size = sateen_round_up(size, SATEEN_MOST_LANES);
     for (int k = SATEEN_LANE_AXIS - 1; k >= 0; k--) {
         packing->cell_stride[order[k]] = size;
         packing->origin -= packing->begin[order[k]] * size;
         size *= packing->end[order[k]] - packing->begin[order[k]];
     }
-    packing->doubles = size + SATEEN_WIDEST_VECTOR; /* Idle lanes read past the last entry. */
+    packing->doubles = size + SATEEN_MOST_LANES; /* Idle lanes read past the last entry. */
 }
 
 /* On a GPU each diagonal is one array, so that a warp reads it coalesced. */

@@ -1,9 +1,9 @@
 /* The transposed product of the usual matrix: real, with shifts 1, dense rows, and the lanes along
  * the last axis. A row's slots along that axis are then one short vector that adds to neighbouring
  * sums as it is, so the matrix is read once, in its own order, with no shuffle. */
+#include "linalg/fetch.h"
 #include "linalg/tiling.h"
 #include "runtime/integer.h"
-#include "runtime/simd.h"
 
 #if SATEEN_LANES == 8
 typedef __mmask8 lane_set;
@@ -11,7 +11,7 @@ typedef __mmask8 lane_set;
 typedef sateen_vec_mask lane_set;
 #endif
 
-enum { LINE_BYTES = 64, AHEAD_BYTES = 4096, MOST_ROWS = 4 };
+enum { MOST_ROWS = 4 };
 
 /* The lanes begin <= k < end. Either may lie outside the vector. */
 SATEEN_ALWAYS_INLINE lane_set lanes_between(int begin, int end)
@@ -101,8 +101,7 @@ SATEEN_ALWAYS_INLINE void add_batch(const slot_loops *loops, const row_batch *ba
 #pragma GCC unroll 4
             for (int r = 0; r < count; r++) {
                 if (r < 3)
-                    __builtin_prefetch(
-                        (const void *)(fetch + count * slot * sizeof(double) + r * LINE_BYTES));
+                    sateen_fetch(fetch + count * slot * sizeof(double) + r * SATEEN_LINE_BYTES);
                 sum = add_lanes(sum, batch->entries[r] + slot, x[r], batch->lanes[r]);
             }
             sateen_vec_store(sums, sum);
@@ -126,7 +125,7 @@ SATEEN_ALWAYS_INLINE void add_line(const sateen_tile_rows *a, const sateen_tile 
                   stride = a->stride[2];
     double *sums =
         line->sums + (line->first[0] * loops.sum_step0 + line->first[1] * loops.sum_step1 - pads);
-    const int ahead = count + AHEAD_BYTES / (a->doubles * (int)sizeof(double));
+    const int ahead = count + SATEEN_AHEAD_BYTES / (a->doubles * (int)sizeof(double));
     /* Batches between these rows differ only in their addresses. */
     const int plain_end =
         width > SATEEN_LANES

@@ -234,6 +234,13 @@ sateen_status sateen_stencil_check_output(const sateen_stencil *a, const char *n
     return sateen_fail(SATEEN_INVALID, "%s cannot be written: its strides repeat entries", name);
 }
 
+sateen_status sateen_stencil_check_square(const sateen_stencil *a)
+{
+    if (sateen_space_check_same(a->info.domain, "its domain", a->info.codomain, "its codomain"))
+        return sateen_fail(SATEEN_INVALID, "the matrix is not square: %s", sateen_last_error());
+    return SATEEN_OK;
+}
+
 sateen_status sateen_stencil_fetch_ghosts(sateen_stencil *a, unsigned flags)
 {
     if ((flags & SATEEN_MATRIX_GHOSTS_CURRENT) || !sateen_halo_is_split(&a->halo)) return SATEEN_OK;

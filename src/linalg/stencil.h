@@ -21,6 +21,11 @@ struct sateen_stencil {
     sateen_stencil_gpu *gpu;
 };
 
+static inline int sateen_slot_count(const sateen_band bands[SATEEN_AXES])
+{
+    return bands[0].slots * bands[1].slots * bands[2].slots;
+}
+
 sateen_operand sateen_stencil_operand(const sateen_stencil *a, bool transposed);
 /* Whether the slots of a row follow one another in memory, in row-major order. */
 bool sateen_stencil_has_dense_rows(const sateen_stencil *a);
@@ -35,6 +40,7 @@ static inline sateen_comm *sateen_stencil_comm(const sateen_stencil *a)
 
 /* Fails unless the matrix exists and can be written. */
 sateen_status sateen_stencil_check_output(const sateen_stencil *a, const char *name);
+sateen_status sateen_stencil_check_square(const sateen_stencil *a);
 /* Refreshes the ghost rows along split axes, unless `flags` says that they are current. */
 sateen_status sateen_stencil_fetch_ghosts(sateen_stencil *a, unsigned flags);
 

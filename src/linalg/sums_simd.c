@@ -1,22 +1,15 @@
 /* The sums of a tile. Lanes are rows, so no sum crosses lanes, and where a row falls in a tile
  * does not change its bits. Hardware prefetchers lose track of these access patterns, so each loop
  * asks for the lines ahead at the pace at which it uses them. */
+#include "linalg/fetch.h"
 #include "linalg/tiling.h"
 #include "runtime/integer.h"
-#include "runtime/simd.h"
 
 enum {
-    LINE_BYTES = 64,
-    AHEAD_BYTES = 4096,
     SLICE_DOUBLES = 2560,
+    TERM_AHEAD_BYTES = 1024,
     VECTOR_BYTES = SATEEN_LANES * sizeof(double)
 };
-
-/* Addresses to prefetch are integers, since they may lie outside the array. */
-SATEEN_ALWAYS_INLINE void prefetch(uintptr_t address)
-{
-    __builtin_prefetch((const void *)address);
-}
 
 /* Zero in the lanes whose column is absent, whatever the entry holds. */
 SATEEN_ALWAYS_INLINE sateen_vec without_gaps(sateen_vec entry, sateen_vec x, bool has_gaps)
@@ -71,6 +64,36 @@ typedef struct {
     int64_t gap, step;
 } row_fetch;
 
+SATEEN_ALWAYS_INLINE void store_sums(const row_sums *sums, double *out, int64_t sum_plane,
+                                     int parts)
+{
+    if (parts == 1) {
+        sateen_vec_store(out, sums->by_re[0] + sums->by_re[1]);
+    } else {
+        sateen_vec_store(out, sums->by_re[0] - sums->by_im[1]);
+        sateen_vec_store(out + sum_plane, sums->by_im[0] + sums->by_re[1]);
+    }
+}
+
+/* Real rows of a column-major array, where each slot of neighbouring rows is a vector. `ahead` is
+ * the bytes from these rows to those that are fetched. */
+SATEEN_ALWAYS_INLINE void sum_adjacent_rows(const double *first, int slots,
+                                            const sateen_tile_term *terms, const double *x,
+                                            double *out, int64_t ahead, bool has_gaps)
+{
+    row_sums sums = {0};
+    for (int pair = 0; pair < slots; pair += 2) {
+#pragma GCC unroll 2
+        for (int k = pair; k < pair + 2; k++) {
+            if (k == slots) break;
+            const double *entries = first + terms[k].entry;
+            sateen_fetch((uintptr_t)entries + ahead);
+            add_double(&sums, k - pair, sateen_vec_load(entries), x + terms[k].x, 0, 1, has_gaps);
+        }
+    }
+    store_sums(&sums, out, 0, 1);
+}
+
 SATEEN_ALWAYS_INLINE void sum_vector_of_rows(const sateen_tile_rows *a, const sateen_tiling *tiling,
                                              const double *const *rows,
                                              const sateen_tile_term *terms, const double *x,
@@ -84,27 +107,22 @@ SATEEN_ALWAYS_INLINE void sum_vector_of_rows(const sateen_tile_rows *a, const sa
         load_square(rows, k, square);
 #pragma GCC unroll 8
         for (int i = 0; i < SATEEN_LANES; i++) {
-            if (i * VECTOR_BYTES % LINE_BYTES == 0 || fetch.gap != VECTOR_BYTES)
-                prefetch(fetch.next + i * fetch.gap);
+            if (i * VECTOR_BYTES % SATEEN_LINE_BYTES == 0 || fetch.gap != VECTOR_BYTES)
+                sateen_fetch(fetch.next + i * fetch.gap);
             add_double(&sums, i % 2, square[i], x + terms[k + i].x, x_plane, parts, has_gaps);
         }
         fetch.next += fetch.step;
     }
     for (; k < a->doubles; k += 2, fetch.next += 2 * fetch.gap) {
-        prefetch(fetch.next);
+        sateen_fetch(fetch.next);
         add_double(&sums, 0, gather(rows, terms[k].entry), x + terms[k].x, x_plane, parts,
                    has_gaps);
         if (k + 1 == a->doubles) break;
-        prefetch(fetch.next + fetch.gap);
+        sateen_fetch(fetch.next + fetch.gap);
         add_double(&sums, 1, gather(rows, terms[k + 1].entry), x + terms[k + 1].x, x_plane, parts,
                    has_gaps);
     }
-    if (parts == 1) {
-        sateen_vec_store(out, sums.by_re[0] + sums.by_re[1]);
-    } else {
-        sateen_vec_store(out, sums.by_re[0] - sums.by_im[1]);
-        sateen_vec_store(out + tiling->sum_plane, sums.by_im[0] + sums.by_re[1]);
-    }
+    store_sums(&sums, out, tiling->sum_plane, parts);
 }
 
 /* The rows of one phase along a line of the tile. */
@@ -122,11 +140,15 @@ SATEEN_ALWAYS_INLINE void sum_line_of_rows(const sateen_tile_rows *a, const sate
     const int64_t row_bytes = a->doubles * (int64_t)sizeof(double);
     const int64_t step_bytes = line.step * (int64_t)sizeof(double);
     const int ahead =
-        (int)sateen_min(sateen_max(SATEEN_LANES, AHEAD_BYTES / row_bytes), line.count);
+        (int)sateen_min(sateen_max(SATEEN_LANES, SATEEN_AHEAD_BYTES / row_bytes), line.count);
     const bool contiguous = step_bytes == row_bytes;
     row_fetch fetch = {.gap = contiguous ? VECTOR_BYTES : step_bytes,
                        .step = contiguous ? SATEEN_LANES * VECTOR_BYTES : VECTOR_BYTES};
-    for (int i = 0; i < line.count; i += SATEEN_LANES) {
+    int i = 0;
+    for (; parts == 1 && line.step == 1 && i + SATEEN_LANES <= line.count; i += SATEEN_LANES)
+        sum_adjacent_rows(line.first + i, a->doubles, terms, x + i, out + i,
+                          (int64_t)(line.following - (uintptr_t)line.first), has_gaps);
+    for (; i < line.count; i += SATEEN_LANES) {
         const double *rows[SATEEN_LANES];
 #pragma GCC unroll 8
         for (int lane = 0; lane < SATEEN_LANES; lane++)
@@ -194,6 +216,8 @@ typedef struct {
     int begin, count;
     uintptr_t fetch;    /* Where prefetching goes on. */
     int64_t fetch_step; /* Its bytes for each vector of each term. */
+    int64_t next_chunk; /* Where rows lie apart instead: the bytes from each to the one to fetch. */
+    bool along_terms;   /* Each term is a long stream instead, which fetches for itself. */
 } line_entries;
 
 SATEEN_ALWAYS_INLINE void add_vectors(const sateen_tiling *tiling, const sateen_term_group *group,
@@ -209,14 +233,23 @@ SATEEN_ALWAYS_INLINE void add_vectors(const sateen_tiling *tiling, const sateen_
         if (parts == 2) im[v] = sateen_vec_load(sums + tiling->sum_plane + v * SATEEN_LANES);
     }
     uintptr_t fetch = line->fetch;
+    const bool along_terms = line->along_terms;
     const int64_t fetch_step = line->fetch_step, origin = line->origin;
     for (int t = 0; t < group->count; t++) {
         const double *term_entries = entries + (origin + group->terms[t].entry);
         const double *term_x = x + group->terms[t].x;
 #pragma GCC unroll 4
         for (int v = 0; v < vectors; v++, fetch += fetch_step) {
-            if (v * VECTOR_BYTES * parts % LINE_BYTES == 0) prefetch(fetch);
-            if (VECTOR_BYTES * parts > LINE_BYTES) prefetch(fetch + fetch_step / 2);
+            if (along_terms) {
+                for (int part = 0; part < parts && v * VECTOR_BYTES % SATEEN_LINE_BYTES == 0;
+                     part++)
+                    sateen_fetch(
+                        (uintptr_t)(term_entries + part * line->part_stride + v * SATEEN_LANES) +
+                        TERM_AHEAD_BYTES);
+            } else {
+                if (v * VECTOR_BYTES * parts % SATEEN_LINE_BYTES == 0) sateen_fetch(fetch);
+                if (VECTOR_BYTES * parts > SATEEN_LINE_BYTES) sateen_fetch(fetch + fetch_step / 2);
+            }
             sateen_vec x_re = sateen_vec_load(term_x + v * SATEEN_LANES);
             sateen_vec a_re = sateen_vec_load(term_entries + v * SATEEN_LANES);
             a_re = without_gaps(a_re, x_re, has_gaps);
@@ -237,18 +270,27 @@ SATEEN_ALWAYS_INLINE void add_vectors(const sateen_tiling *tiling, const sateen_
     }
 }
 
+/* The image of a line along the middle axis that is `least` or follows it most closely. */
+SATEEN_ALWAYS_INLINE int image_from(const sateen_tiling *tiling, int line, int least)
+{
+    const int period = tiling->line_period;
+    return period ? line - period * sateen_floor_div(line - least, period) : line;
+}
+
 SATEEN_ALWAYS_INLINE bool adds_to_tile(const sateen_tile *tile, const sateen_term_group *group,
                                        const int *line)
 {
     return (unsigned)(line[0] - group->line[0]) < (unsigned)tile->extent[0] &&
-           (unsigned)(line[1] - group->line[1]) < (unsigned)tile->extent[1];
+           (unsigned)image_from(tile->tiling, line[1] - group->line[1], 0) <
+               (unsigned)tile->extent[1];
 }
 
 SATEEN_ALWAYS_INLINE void add_group(const sateen_tile *tile, const sateen_term_group *group,
                                     line_entries *line, int parts, bool has_gaps)
 {
     const sateen_tiling *tiling = tile->tiling;
-    int i0 = line->line[0] - group->line[0], i1 = line->line[1] - group->line[1];
+    int i0 = line->line[0] - group->line[0],
+        i1 = image_from(tiling, line->line[1] - group->line[1], 0);
     const double *x = tile->x + i0 * tiling->x_pitch[0] + i1 * tiling->x_pitch[1] + line->begin;
     double *sums = tile->sums + group->sums + i0 * tiling->sum_pitch[0] +
                    i1 * tiling->sum_pitch[1] + line->begin;
@@ -264,12 +306,20 @@ SATEEN_ALWAYS_INLINE void add_group(const sateen_tile *tile, const sateen_term_g
         add_vectors(tiling, group, line, line->entries + i, x + i, sums + i, 1, parts, has_gaps);
 }
 
-/* Steps through the lines that hold entries for a tile. It begins at `line_low`. */
+static int first_line(const sateen_tile *tile)
+{
+    const sateen_tiling *tiling = tile->tiling;
+    return tiling->line_period ? -tiling->first_owned_line - tile->begin[1] : tiling->line_low[1];
+}
+
+/* Steps through the lines that hold entries for a tile. */
 static bool next_line(const sateen_tile *tile, int *line)
 {
     const sateen_tiling *tiling = tile->tiling;
-    if (++line[1] < tile->extent[1] + tiling->line_high[1]) return true;
-    line[1] = tiling->line_low[1];
+    const int end = tiling->line_period ? first_line(tile) + tiling->line_period
+                                        : tile->extent[1] + tiling->line_high[1];
+    if (++line[1] < end) return true;
+    line[1] = first_line(tile);
     return ++line[0] < tile->extent[0] + tiling->line_high[0];
 }
 
@@ -286,14 +336,14 @@ SATEEN_ALWAYS_INLINE void sum_packed(const sateen_tile_lines *a, const sateen_ti
 {
     const sateen_tiling *tiling = tile->tiling;
     line_entries line = {.part_stride = a->part_stride,
-                         .line = {tiling->line_low[0], tiling->line_low[1]},
+                         .line = {tiling->line_low[0], first_line(tile)},
                          .count = tile->extent[2]};
     /* Only whole lines are read from end to end. The pieces of longer ones are long themselves. */
-    int64_t term_bytes = 0;
-    if (tiling->tile[2] * tiling->bands[2].row_shift >= tiling->bands[2].rows)
-        term_bytes = a->stride[1] * (int64_t)sizeof(double) / sateen_max(tiling->term_count, 1);
+    line.along_terms = tiling->tile[2] * tiling->bands[2].row_shift < tiling->bands[2].rows;
+    const int64_t term_bytes =
+        a->stride[1] * (int64_t)sizeof(double) / sateen_max(tiling->term_count, 1);
     line.fetch_step = term_bytes / sateen_ceil_div(line.count, SATEEN_LANES);
-    const int64_t ahead = AHEAD_BYTES + 8 * term_bytes;
+    const int64_t ahead = SATEEN_AHEAD_BYTES + 8 * term_bytes;
     sateen_tile_clear(tile);
     do {
         int held0, held1;
@@ -346,11 +396,18 @@ static int find_rows(const sateen_tile_rows *a, const sateen_tile *tile, const d
     return padded;
 }
 
+SATEEN_ALWAYS_INLINE bool are_adjacent(const double *const *rows)
+{
+    for (int lane = 1; lane < SATEEN_LANES; lane++)
+        if (rows[lane] != rows[0] + lane) return false;
+    return true;
+}
+
 /* Packs the doubles first <= k < end of each row. */
 static void pack_slice(const sateen_tile_rows *a, const double *const *all_rows, int count,
                        int first, int end, line_entries *line, int64_t fetch_step, double *to)
 {
-    const int64_t pitch = a->chunk_pitch;
+    const int64_t pitch = a->chunk_pitch, next_chunk = line->next_chunk;
     const int squares_end = a->dense && end - first >= SATEEN_LANES ? end : first;
     uintptr_t fetch = line->fetch;
     for (int i = 0; i < count; i += SATEEN_LANES, to += SATEEN_LANES) {
@@ -363,12 +420,20 @@ static void pack_slice(const sateen_tile_rows *a, const double *const *all_rows,
             load_square(rows, start, square);
 #pragma GCC unroll 8
             for (int j = 0; j < SATEEN_LANES; j++, fetch += fetch_step) {
-                if (j * VECTOR_BYTES % (2 * LINE_BYTES) == 0) prefetch(fetch);
+                if (next_chunk)
+                    sateen_fetch((uintptr_t)(rows[j] + start) + next_chunk);
+                else if (j * VECTOR_BYTES % (2 * SATEEN_LINE_BYTES) == 0)
+                    sateen_fetch(fetch);
                 sateen_vec_store(to + (start - first + j) * pitch, square[j]);
             }
         }
+        for (bool adjacent = a->stride[2] == 1 && are_adjacent(rows); adjacent && k < end; k++) {
+            const double *entries = rows[0] + a->offsets[k];
+            sateen_fetch((uintptr_t)entries + next_chunk);
+            sateen_vec_store(to + (k - first) * pitch, sateen_vec_load(entries));
+        }
         for (; k < end; k++, fetch += fetch_step) {
-            prefetch(fetch);
+            sateen_fetch(fetch);
             sateen_vec_store(to + (k - first) * pitch, gather(rows, a->offsets[k]));
         }
     }
@@ -379,10 +444,11 @@ static void pack_slice(const sateen_tile_rows *a, const double *const *all_rows,
 static bool find_stored_line(const sateen_tile_rows *a, const sateen_tile *tile, const int *line,
                              const int *phase, int64_t *offset)
 {
+    const int nearest[] = {line[0], image_from(tile->tiling, line[1], tile->tiling->line_low[1])};
     *offset = 0;
     for (int axis = 0; axis < 2; axis++) {
         const sateen_band *band = &tile->tiling->bands[axis];
-        int row = (tile->begin[axis] + line[axis]) * band->column_shift + phase[axis];
+        int row = (tile->begin[axis] + nearest[axis]) * band->column_shift + phase[axis];
         if (!sateen_band_has_column(band, row)) return false;
         *offset += sateen_band_wrap(band, row) * a->stride[axis];
     }
@@ -391,7 +457,7 @@ static bool find_stored_line(const sateen_tile_rows *a, const sateen_tile *tile,
 
 /* Aims the prefetches at the rows that the chunk after this one adds. */
 static void aim_at_next_chunk(const sateen_tile_rows *a, const sateen_tile *tile, const int *phase,
-                              line_entries *line)
+                              int64_t line_offset, line_entries *line)
 {
     const sateen_tiling *tiling = tile->tiling;
     int next[2] = {line->line[0], line->line[1]}, cell = line->begin + line->count;
@@ -404,6 +470,10 @@ static void aim_at_next_chunk(const sateen_tile_rows *a, const sateen_tile *tile
     int64_t offset;
     bool streams = a->dense && a->stride[2] == a->doubles;
     streams = find_stored_line(a, tile, next, phase, &offset) && streams;
+    const int64_t cells_ahead = cell == 0 ? -line->begin : line->count;
+    const int64_t ahead =
+        offset - line_offset + cells_ahead * tiling->bands[2].column_shift * a->stride[2];
+    line->next_chunk = streams ? 0 : ahead * (int64_t)sizeof(double);
     offset += ((int64_t)(tile->begin[2] + cell) * tiling->bands[2].column_shift +
                (int64_t)phase[2] * line->count) *
               a->stride[2];
@@ -417,8 +487,8 @@ static void aim_at_next_chunk(const sateen_tile_rows *a, const sateen_tile *tile
                 : 0;
 }
 
-/* The groups up to the returned one use the doubles first <= k < end of a row, which are few
- * enough to stay in the nearest cache when they are packed. */
+/* The groups up to the returned one that add to the tile use the doubles first <= k < end of a row,
+ * which are few enough to stay in the nearest cache when they are packed. */
 static const sateen_term_group *find_slice(const sateen_tile_rows *a, const sateen_tile *tile,
                                            const int *line, const sateen_term_group *group,
                                            const sateen_term_group *groups_end, int *first,
@@ -426,7 +496,8 @@ static const sateen_term_group *find_slice(const sateen_tile_rows *a, const sate
 {
     int64_t low = group->first_entry, high = group->last_entry;
     int64_t most = sateen_max(SLICE_DOUBLES, 2 * (high - low));
-    for (group++; group < groups_end && adds_to_tile(tile, group, line); group++) {
+    for (group++; group < groups_end; group++) {
+        if (!adds_to_tile(tile, group, line)) continue;
         if (sateen_max(high, group->last_entry) - sateen_min(low, group->first_entry) > most) break;
         low = sateen_min(low, group->first_entry);
         high = sateen_max(high, group->last_entry);
@@ -444,10 +515,10 @@ SATEEN_ALWAYS_INLINE void add_stored_line(const sateen_tile_rows *a, const satee
 {
     int64_t offset;
     if (!find_stored_line(a, tile, line->line, phase, &offset)) return;
-    const double *rows[SATEEN_MOST_CHUNK_CELLS + SATEEN_MOST_SLOTS + 2 * SATEEN_WIDEST_VECTOR];
+    const double *rows[SATEEN_MOST_CHUNK_CELLS + SATEEN_MOST_SLOTS + 2 * SATEEN_MOST_LANES];
     for (line->begin = 0; line->begin < tile->extent[2]; line->begin += a->chunk) {
         line->count = (int)sateen_min(a->chunk, tile->extent[2] - line->begin);
-        aim_at_next_chunk(a, tile, phase, line);
+        aim_at_next_chunk(a, tile, phase, offset, line);
         int count = find_rows(a, tile, a->data + offset, phase[2], line, rows);
         for (const sateen_term_group *group = groups; group < groups_end;) {
             if (!adds_to_tile(tile, group, line->line)) {
@@ -459,7 +530,9 @@ SATEEN_ALWAYS_INLINE void add_stored_line(const sateen_tile_rows *a, const satee
                 find_slice(a, tile, line->line, group, groups_end, &first, &end);
             pack_slice(a, rows, count, first, end, line, line->fetch_step / parts, tile->extra);
             line->origin = -(int64_t)first * a->chunk_pitch;
-            for (; group < slice_end; group++) add_group(tile, group, line, parts, has_gaps);
+            for (; group < slice_end; group++)
+                if (adds_to_tile(tile, group, line->line))
+                    add_group(tile, group, line, parts, has_gaps);
         }
     }
 }
@@ -473,7 +546,7 @@ SATEEN_ALWAYS_INLINE void sum_columns(const sateen_tile_rows *a, const sateen_ti
     const sateen_term_group *all_end = tiling->groups + tiling->group_count;
     line_entries line = {.entries = tile->extra - tiling->low[2],
                          .part_stride = a->chunk_pitch,
-                         .line = {tiling->line_low[0], tiling->line_low[1]}};
+                         .line = {tiling->line_low[0], first_line(tile)}};
     sateen_tile_clear(tile);
     do {
         for (const sateen_term_group *groups = tiling->groups, *end; groups < all_end;

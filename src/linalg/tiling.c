@@ -24,14 +24,18 @@ void sateen_tiling_order(const sateen_space *codomain, const sateen_view *matrix
     double best = 0;
     for (int axis = SATEEN_AXES - 1; axis >= 0; axis--) {
         int64_t cells = sateen_ceil_div(codomain->axes[axis].points, codomain->shifts[axis]);
-        double filled = (double)cells / (double)sateen_round_up(cells, SATEEN_WIDEST_VECTOR);
-        if (matrix->stride[axis] == matrix->parts && cells >= SATEEN_WIDEST_VECTOR) filled = 2;
+        double filled = (double)cells / (double)sateen_round_up(cells, SATEEN_MOST_LANES);
+        if (matrix->stride[axis] == matrix->parts && cells >= SATEEN_MOST_LANES) filled = 2;
         if (filled <= 1.8 * best) continue;
         best = filled;
         lane_axis = axis;
     }
     order[0] = lane_axis == 0 ? 1 : 0;
     order[1] = lane_axis == 2 ? 1 : 2;
+    if (lane_axis == 0 && matrix->stride[0] == matrix->parts) {
+        order[0] = 2;
+        order[1] = 1;
+    }
     order[SATEEN_LANE_AXIS] = lane_axis;
 }
 
@@ -44,7 +48,7 @@ static void choose_tile(sateen_tiling *tiling, const int64_t *cells, int64_t mos
         int *tile = tiling->tile;
         for (int axis = 0; axis < SATEEN_AXES; axis++)
             tile[axis] = (int)sateen_ceil_div(cells[axis], cuts[axis]);
-        tile[2] = (int)sateen_round_up(tile[2], SATEEN_WIDEST_VECTOR);
+        tile[2] = (int)sateen_round_up(tile[2], SATEEN_MOST_LANES);
         int64_t tiles = 1;
         for (int axis = 0; axis < SATEEN_AXES; axis++)
             tiles *= sateen_ceil_div(cells[axis], tile[axis]);
@@ -61,7 +65,7 @@ static void choose_tile(sateen_tiling *tiling, const int64_t *cells, int64_t mos
 /* An odd number of cache lines, which spreads lines of cells over all sets of a cache. */
 static int64_t odd_pitch(int64_t doubles)
 {
-    return (sateen_ceil_div(doubles, SATEEN_WIDEST_VECTOR) | 1) * SATEEN_WIDEST_VECTOR;
+    return (sateen_ceil_div(doubles, SATEEN_MOST_LANES) | 1) * SATEEN_MOST_LANES;
 }
 
 static void lay_out_workspace(sateen_tiling *tiling, int64_t extra)
@@ -76,7 +80,7 @@ static void lay_out_workspace(sateen_tiling *tiling, int64_t extra)
     tiling->sums_at =
         tiling->x_plane * tiling->parts * (tiling->column_phases + tiling->dead_plane);
     tiling->extra_at = tiling->sums_at + tiling->sum_plane * tiling->parts * tiling->row_phases;
-    tiling->workspace = sateen_round_up(tiling->extra_at + extra, SATEEN_WIDEST_VECTOR);
+    tiling->workspace = sateen_round_up(tiling->extra_at + extra, SATEEN_MOST_LANES);
 }
 
 sateen_status sateen_tiling_open(const sateen_space *codomain, const sateen_tiling_request *request,

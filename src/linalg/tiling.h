@@ -11,7 +11,7 @@
 #include "linalg/term.h"
 #include "runtime/isa.h"
 
-enum { SATEEN_LANE_AXIS = 2, SATEEN_WIDEST_VECTOR = 8, SATEEN_MOST_CHUNK_CELLS = 256 };
+enum { SATEEN_LANE_AXIS = 2, SATEEN_MOST_CHUNK_CELLS = 256 };
 
 /* Offsets, in doubles, of an entry and of the x that it multiplies. */
 typedef struct {
@@ -49,6 +49,9 @@ typedef struct {
     sateen_term_group *groups;
     int group_count;
     int line_low[2], line_high[2]; /* The extremes of `line` among the groups. */
+    /* If not 0, lines this far apart along the middle axis are one. A sum then adds them in the
+     * order of their global numbers. */
+    int line_period, first_owned_line;
 } sateen_tiling;
 
 /* The order of axes for a product into this space. It depends on the global shape, and on which

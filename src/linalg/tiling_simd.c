@@ -170,7 +170,7 @@ static void run_tiles(const void *shared, int thread, int64_t first, int64_t las
         sateen_unravel(number, task->tiles, index);
         for (int axis = 0; axis < SATEEN_AXES; axis++) {
             /* Tiles are as equal as whole vectors allow. */
-            int64_t unit = axis == SATEEN_LANE_AXIS ? SATEEN_WIDEST_VECTOR : 1;
+            int64_t unit = axis == SATEEN_LANE_AXIS ? SATEEN_MOST_LANES : 1;
             int64_t units = sateen_ceil_div(task->cells[axis], unit);
             int64_t begin = units * index[axis] / task->tiles[axis] * unit;
             int64_t end = units * (index[axis] + 1) / task->tiles[axis] * unit;

@@ -5,12 +5,10 @@
 #include "linalg/transpose.h"
 
 #include "grid/share.h"
+#include "linalg/fetch.h"
 #include "linalg/tiling.h"
-#include "runtime/simd.h"
 
 enum {
-    LINE_BYTES = 64,
-    LINE_DOUBLES = LINE_BYTES / sizeof(double),
     LEAST_STREAMED_BYTES = 8 << 20,
     BATCH_DOUBLES = 1024,
     LEAST_BATCH_ROWS = 8,
@@ -64,10 +62,10 @@ typedef struct {
 SATEEN_ALWAYS_INLINE void drain(outflow *flow, int64_t lines)
 {
     lines = sateen_min(lines, flow->lines);
-    for (int64_t i = 0; i < lines * LINE_DOUBLES; i += SATEEN_LANES)
+    for (int64_t i = 0; i < lines * SATEEN_LINE_DOUBLES; i += SATEEN_LANES)
         sateen_vec_stream(flow->to + i, sateen_vec_load(flow->from + i));
-    *flow = (outflow){flow->to + lines * LINE_DOUBLES, flow->from + lines * LINE_DOUBLES,
-                      flow->lines - lines};
+    *flow = (outflow){flow->to + lines * SATEEN_LINE_DOUBLES,
+                      flow->from + lines * SATEEN_LINE_DOUBLES, flow->lines - lines};
 }
 
 static void plan_moves(const transposition *task, batch *b)
@@ -105,18 +103,17 @@ static int64_t rows_ahead(const transposition *task, const batch *b)
     return sateen_band_wrap(&axes[1].band, row1) * axes[1].row_stride + row2 * axes[2].row_stride;
 }
 
-/* Addresses to prefetch are integers, since they may lie outside the array. */
 typedef struct {
     uintptr_t piece, next;
 } piece_fetch;
 
 SATEEN_ALWAYS_INLINE void fetch_line(const transposition *task, piece_fetch *fetch)
 {
-    __builtin_prefetch((const void *)fetch->next, 0, 2);
-    fetch->next += LINE_BYTES;
+    sateen_fetch(fetch->next);
+    fetch->next += SATEEN_LINE_BYTES;
     if (fetch->next < fetch->piece + task->piece_bytes) return;
     fetch->piece += task->axes[2].row_stride * sizeof(double);
-    fetch->next = fetch->piece & -LINE_BYTES;
+    fetch->next = fetch->piece & -SATEEN_LINE_BYTES;
 }
 
 SATEEN_ALWAYS_INLINE void move_entry(const double *from, int64_t moved, double *to, entry_move move,
@@ -133,7 +130,7 @@ SATEEN_ALWAYS_INLINE void gather_batch(const transposition *restrict task, const
     const sateen_operand_axis *axes = task->axes;
     const sateen_window window0 = sateen_band_window(&axes[0].band, b->row[0]);
     const sateen_window window1 = sateen_band_window(&axes[1].band, b->row[1]);
-    const int count = b->move_count, per_line = LINE_DOUBLES / parts;
+    const int count = b->move_count, per_line = SATEEN_LINE_DOUBLES / parts;
     const entry_move *restrict moves = b->moves;
     const int64_t moved = b->moved, ahead = rows_ahead(task, b);
     const bool conjugate = task->conjugate;
@@ -152,14 +149,18 @@ SATEEN_ALWAYS_INLINE void gather_batch(const transposition *restrict task, const
         const uintptr_t first_piece = fetch.piece;
         if (b->opens_strip && task->piece_bytes && axes[2].row_stride > 0)
             fetch.piece -= (axes[2].band.slots - 1) * axes[2].row_stride * sizeof(double);
-        fetch.next = fetch.piece & -LINE_BYTES;
+        fetch.next = fetch.piece & -SATEEN_LINE_BYTES;
         while (fetch.piece != first_piece) fetch_line(task, &fetch);
         for (int d1 = window1.begin; d1 < window1.end; d1++) {
             const double *from = task->source + offset0 + offsets1[d1];
             double *to = b->entries + d0 * task->slot_step[0] + d1 * task->slot_step[1];
             int k = 0;
             for (; k + per_line <= count; k += per_line) {
-                if (task->piece_bytes) fetch_line(task, &fetch);
+                if (task->piece_bytes)
+                    fetch_line(task, &fetch);
+                else
+                    sateen_fetch((uintptr_t)from +
+                                 (moved + moves[k].from + axes[1].row_stride) * sizeof *from);
                 if (flow.lines > 0) drain(&flow, 1);
 #pragma GCC unroll 8
                 for (int i = 0; i < per_line; i++)
@@ -187,8 +188,9 @@ static void scatter_row(const sateen_stencil *out, double *to, const double *fro
 /* Writes the partial lines at both ends, and returns the rest. */
 static outflow start_stream(double *to, const double *from, int64_t count)
 {
-    int64_t head = sateen_min(count, (int64_t)(-(uintptr_t)to % LINE_BYTES / sizeof(double)));
-    int64_t lines = (count - head) / LINE_DOUBLES, tail = head + lines * LINE_DOUBLES;
+    int64_t head =
+        sateen_min(count, (int64_t)(-(uintptr_t)to % SATEEN_LINE_BYTES / sizeof(double)));
+    int64_t lines = (count - head) / SATEEN_LINE_DOUBLES, tail = head + lines * SATEEN_LINE_DOUBLES;
     for (int64_t i = 0; i < head; i++) to[i] = from[i];
     for (int64_t i = tail; i < count; i++) to[i] = from[i];
     return (outflow){to + head, from + head, lines};
@@ -270,8 +272,8 @@ static void order_axes(const sateen_stencil *a, const sateen_stencil *out, trans
 static void choose_batches(transposition *task)
 {
     const sateen_band *along = &task->axes[2].band;
-    int64_t rows = sateen_max(LEAST_BATCH_ROWS,
-                              BATCH_DOUBLES / task->row_doubles / LINE_DOUBLES * LINE_DOUBLES);
+    int64_t rows = sateen_max(LEAST_BATCH_ROWS, BATCH_DOUBLES / task->row_doubles /
+                                                    SATEEN_LINE_DOUBLES * SATEEN_LINE_DOUBLES);
     task->batch_rows = (int)sateen_round_up(rows, along->row_shift);
     /* Short pieces share cache lines, so their rows must stay for the planes that follow. */
     const sateen_band *outer = &task->axes[0].band, *middle = &task->axes[1].band;
@@ -286,15 +288,14 @@ static void choose_batches(transposition *task)
     task->strips = (int)sateen_ceil_div(along->rows, task->strip_rows);
     int64_t row_bytes = 2 * (int64_t)sizeof(double) * task->row_doubles +
                         along->slots * (int64_t)sizeof(entry_move);
-    task->workspace_bytes = sateen_round_up(task->batch_rows * row_bytes, LINE_BYTES);
+    task->workspace_bytes = sateen_round_up(task->batch_rows * row_bytes, SATEEN_LINE_BYTES);
 }
 
 sateen_status SATEEN_ISA_NAME(sateen_transpose_rows)(const sateen_stencil *a, bool conjugate,
                                                      const sateen_stencil *out)
 {
     const sateen_band *bands = out->bands;
-    transposition task = {.row_doubles =
-                              bands[0].slots * bands[1].slots * bands[2].slots * a->view.parts,
+    transposition task = {.row_doubles = sateen_slot_count(bands) * a->view.parts,
                           .parts = a->view.parts,
                           .conjugate = conjugate,
                           .out = out,
