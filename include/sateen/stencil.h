@@ -85,6 +85,11 @@ SATEEN_API sateen_status sateen_stencil_scale(sateen_scalar alpha, sateen_stenci
 SATEEN_API sateen_status sateen_stencil_conjugate(sateen_stencil *b);
 SATEEN_API sateen_status sateen_stencil_axpby(sateen_scalar alpha, const sateen_stencil *a,
                                               sateen_scalar beta, sateen_stencil *b);
+/** out = alpha A + beta B, where `out` has the pads of B and overlaps neither. One pass if it has
+ *  the strides of B too, and A has those pads. */
+SATEEN_API sateen_status sateen_stencil_sum(sateen_scalar alpha, const sateen_stencil *a,
+                                            sateen_scalar beta, const sateen_stencil *b,
+                                            sateen_stencil *out);
 
 /** Flags of sateen_stencil_diagonal(), applied in this order. */
 enum {
@@ -129,8 +134,8 @@ typedef struct {
     sateen_symmetry symmetry; /**< If declared, it is checked, and half the entries are kept. */
     /** SATEEN_TRANSPOSE packs the transpose. SATEEN_MATRIX_GHOSTS_CURRENT holds at each refresh. */
     unsigned flags;
-    /** How far mirrored entries may differ, relative to the largest of their row. Default: 1e-12.
-     */
+    /** How far mirrored entries may differ, relative to the largest slot in each of their two rows.
+     *  Default: 1e-12. */
     double tolerance;
 } sateen_packed_options;
 #define SATEEN_PACKED_OPTIONS(...) SATEEN_OPTIONS(sateen_packed_options, __VA_ARGS__)

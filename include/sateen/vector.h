@@ -83,9 +83,13 @@ SATEEN_API sateen_status sateen_vector_axpy(sateen_scalar alpha, const sateen_ve
                                             sateen_vector *y);
 SATEEN_API sateen_status sateen_vector_axpby(sateen_scalar alpha, const sateen_vector *x,
                                              sateen_scalar beta, sateen_vector *y);
+/** out = alpha x + beta y, where `out` overlaps neither. One pass if it has the strides of `y`. */
+SATEEN_API sateen_status sateen_vector_sum(sateen_scalar alpha, const sateen_vector *x,
+                                           sateen_scalar beta, const sateen_vector *y,
+                                           sateen_vector *out);
 
 /** The sum of conj(x) y over the owned entries of all ranks. Collective, and waits. The bits
- *  depend on neither the thread count nor the strides. */
+ *  depend on neither the thread count nor the strides, unless both vectors are in Fortran order. */
 SATEEN_API sateen_status sateen_vector_inner(const sateen_vector *x, const sateen_vector *y,
                                              sateen_scalar *out);
 /** Queues `count` inner products on one context and communicator, with one message for all.

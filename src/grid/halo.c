@@ -151,11 +151,8 @@ static sateen_status add_around(sateen_halo *halo, const sateen_view *view, int 
 static sateen_status zero_ghosts(sateen_halo *halo, const sateen_view *view)
 {
     for (int axis = 0; axis < SATEEN_AXES; axis++) {
-        int64_t ghosts = halo->axes[axis].ghosts, extent = view->extent[axis];
-        sateen_view lower = sateen_view_slice(*view, axis, 0, ghosts);
-        sateen_view upper = sateen_view_slice(*view, axis, extent - ghosts, extent);
-        SATEEN_TRY(sateen_view_zero(halo->tools, &lower));
-        SATEEN_TRY(sateen_view_zero(halo->tools, &upper));
+        int64_t ghosts = halo->axes[axis].ghosts;
+        SATEEN_TRY(sateen_view_zero_ends(halo->tools, view, axis, ghosts, ghosts));
     }
     return SATEEN_OK;
 }

@@ -35,17 +35,24 @@ void sateen_view_tools_destroy(sateen_view_tools *tools);
 sateen_status sateen_view_combine(sateen_view_tools *tools, sateen_scalar alpha,
                                   const sateen_view *x, bool conjugate, sateen_scalar beta,
                                   const sateen_view *y);
+/* out = alpha x + beta y, for views that are not empty. `out` shares nothing with the others. */
+sateen_status sateen_view_sum(sateen_view_tools *tools, sateen_scalar alpha, const sateen_view *x,
+                              sateen_scalar beta, const sateen_view *y, const sateen_view *out);
 sateen_status sateen_view_copy(sateen_view_tools *tools, const sateen_view *from,
                                const sateen_view *to);
 sateen_status sateen_view_zero(sateen_view_tools *tools, const sateen_view *view);
+/* Zeroes the first `lower` and the last `upper` positions of an axis. Negative counts mean none. */
+sateen_status sateen_view_zero_ends(sateen_view_tools *tools, const sateen_view *view, int axis,
+                                    int64_t lower, int64_t upper);
 
 /* Copy a view from and to a row-major host array. They allocate on a GPU, and wait. */
 sateen_status sateen_view_upload(sateen_view_tools *tools, const sateen_view *view,
                                  const double *host);
 sateen_status sateen_view_download(sateen_view_tools *tools, const sateen_view *view, double *host);
 
-/* The sum of conj(scale x) (scale y) over views of points alone, in an order that their extents
- * fix. `result` is in the context's memory, or pinned. */
+/* The sum of conj(scale x) (scale y) over views of points alone, in an order that follows
+ * from their extents and from whether both are column-major. `result` is in the context's memory,
+ * or pinned. */
 sateen_status sateen_view_inner(sateen_view_tools *tools, const sateen_view *x,
                                 const sateen_view *y, double scale, sateen_scalar *result);
 

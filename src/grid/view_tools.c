@@ -73,6 +73,23 @@ static sateen_walk walk_in_order(const sateen_view *x, const sateen_view *y)
     return walk;
 }
 
+static bool is_column_major(const sateen_view *points)
+{
+    int first = points->extent[0] > 1 ? 0 : 1, last = points->extent[2] > 1 ? 2 : 1;
+    return points->extent[first] > 1 && points->extent[last] > 1 &&
+           llabs(points->stride[first]) < llabs(points->stride[last]);
+}
+
+/* For column-major views of points alone. */
+static sateen_walk walk_in_column_order(const sateen_view *x, const sateen_view *y)
+{
+    sateen_walk walk = {.x = x->data, .y = y->data, .entries = 1};
+    for (int axis = 0; axis < SATEEN_AXES; axis++)
+        if (y->extent[axis] > 1)
+            append_axis(&walk, y->extent[axis], x->stride[axis], y->stride[axis]);
+    return walk;
+}
+
 /* The same entries in the order of y's memory, with as few axes as possible. */
 static sateen_walk walk_along_memory(const sateen_walk *given)
 {
@@ -104,12 +121,14 @@ static int64_t blocks_for(const sateen_walk *walk)
 }
 
 static sateen_status run_combine(sateen_view_tools *tools, const sateen_walk *walk,
-                                 sateen_scalar alpha, bool conjugate, sateen_scalar beta)
+                                 sateen_scalar alpha, bool conjugate, sateen_scalar beta,
+                                 const double *z)
 {
     sateen_combine_args args = {walk_along_memory(walk),
                                 {alpha.re, alpha.im},
                                 {beta.re, beta.im},
-                                conjugate && tools->parts == 2};
+                                conjugate && tools->parts == 2,
+                                (int64_t)((uintptr_t)z - (uintptr_t)walk->y)};
     sateen_context *ctx = tools->ctx;
     if (ctx->cuda) return sateen_cuda_launch(ctx->cuda, &tools->combine, blocks_for(walk), &args);
     SATEEN_ISA_SELECT(ctx->isa, sateen_walk_cpu)->combine(&args, tools->parts, ctx->threads);
@@ -123,8 +142,21 @@ sateen_status sateen_view_combine(sateen_view_tools *tools, sateen_scalar alpha,
     if (sateen_view_entries(y) == 0) return SATEEN_OK;
     bool reads_x = alpha.re != 0 || alpha.im != 0;
     sateen_walk walk = walk_in_order(reads_x ? x : y, y);
-    return reads_x ? run_combine(tools, &walk, alpha, conjugate, beta)
-                   : run_combine(tools, &walk, beta, false, ZERO);
+    return reads_x ? run_combine(tools, &walk, alpha, conjugate, beta, walk.y)
+                   : run_combine(tools, &walk, beta, false, ZERO, walk.y);
+}
+
+sateen_status sateen_view_sum(sateen_view_tools *tools, sateen_scalar alpha, const sateen_view *x,
+                              sateen_scalar beta, const sateen_view *y, const sateen_view *out)
+{
+    sateen_view moved = *y;
+    moved.data = out->data;
+    if ((alpha.re != 0 || alpha.im != 0) && sateen_views_equal(&moved, out)) {
+        sateen_walk walk = walk_in_order(x, out);
+        return run_combine(tools, &walk, alpha, false, beta, y->data);
+    }
+    SATEEN_TRY(sateen_view_combine(tools, beta, y, false, ZERO, out));
+    return sateen_view_combine(tools, alpha, x, false, ONE, out);
 }
 
 sateen_status sateen_view_copy(sateen_view_tools *tools, const sateen_view *from,
@@ -136,6 +168,22 @@ sateen_status sateen_view_copy(sateen_view_tools *tools, const sateen_view *from
 sateen_status sateen_view_zero(sateen_view_tools *tools, const sateen_view *view)
 {
     return sateen_view_combine(tools, ZERO, view, false, ZERO, view);
+}
+
+sateen_status sateen_view_zero_ends(sateen_view_tools *tools, const sateen_view *view, int axis,
+                                    int64_t lower, int64_t upper)
+{
+    const int64_t end = view->extent[axis];
+    const sateen_view below = sateen_view_slice(*view, axis, 0, lower);
+    if (lower == upper && lower > 0) {
+        sateen_walk walk = walk_in_order(&below, &below);
+        append_axis(&walk, 2, (end - upper) * view->stride[axis],
+                    (end - upper) * view->stride[axis]);
+        return run_combine(tools, &walk, ZERO, false, ZERO, walk.y);
+    }
+    const sateen_view above = sateen_view_slice(*view, axis, end - upper, end);
+    SATEEN_TRY(sateen_view_zero(tools, &below));
+    return sateen_view_zero(tools, &above);
 }
 
 /* One of `source` and `target` is the host array, and the other is NULL. */
@@ -173,7 +221,8 @@ sateen_status sateen_view_download(sateen_view_tools *tools, const sateen_view *
 sateen_status sateen_view_inner(sateen_view_tools *tools, const sateen_view *x,
                                 const sateen_view *y, double scale, sateen_scalar *result)
 {
-    sateen_inner_args args = {walk_in_order(x, y),
+    sateen_inner_args args = {is_column_major(x) && is_column_major(y) ? walk_in_column_order(x, y)
+                                                                       : walk_in_order(x, y),
                               sateen_views_equal(x, y),
                               scale,
                               tools->partials,
@@ -201,7 +250,7 @@ static sateen_status wrap_axis(sateen_view_tools *tools, const sateen_view *view
         sateen_walk walk = walk_in_order(&last_owned, &lower);
         append_axis(&walk, 2, (width - points) * view->stride[axis],
                     (points + 2 * done + width) * view->stride[axis]);
-        SATEEN_TRY(run_combine(tools, &walk, ONE, false, ZERO));
+        SATEEN_TRY(run_combine(tools, &walk, ONE, false, ZERO, walk.y));
     }
     return SATEEN_OK;
 }
@@ -213,11 +262,8 @@ sateen_status sateen_view_wrap_ghosts(sateen_view_tools *tools, const sateen_vie
         const sateen_axis *held = &axes[axis];
         if (!held->periodic) {
             int64_t origin = held->ghosts - held->begin; /* The position of index 0. */
-            sateen_view below = sateen_view_slice(*view, axis, 0, origin);
-            sateen_view above =
-                sateen_view_slice(*view, axis, origin + held->points, view->extent[axis]);
-            SATEEN_TRY(sateen_view_zero(tools, &below));
-            SATEEN_TRY(sateen_view_zero(tools, &above));
+            SATEEN_TRY(sateen_view_zero_ends(tools, view, axis, origin,
+                                             view->extent[axis] - origin - held->points));
         } else if (!sateen_axis_is_split(held)) {
             SATEEN_TRY(wrap_axis(tools, view, axis, held->points, held->ghosts));
         }

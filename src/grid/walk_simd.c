@@ -3,21 +3,46 @@
 #include "grid/share.h"
 #include "runtime/simd.h"
 
+/* A walk's entries from some number on, line by line. */
+typedef struct {
+    sateen_place line;  /* Of the first entry in the line. */
+    int64_t position;   /* Of the next entry in it. */
+    int64_t lines_left; /* That follow it at the stride of axis 1. */
+} cursor;
+
+static cursor open_cursor(const sateen_walk *walk, int64_t entry)
+{
+    int64_t line = entry, position = sateen_divide(&line, walk->extent[0]);
+    int64_t lines =
+        walk->axes > 1 ? walk->extent[1].value - sateen_divide(&line, walk->extent[1]) : 1;
+    return (cursor){sateen_walk_place(walk, entry - position), position, lines - 1};
+}
+
+/* `entry` is the first of the next line. */
+SATEEN_ALWAYS_INLINE cursor next_line(const sateen_walk *walk, cursor at, int64_t entry)
+{
+    if (at.lines_left == 0) return open_cursor(walk, entry);
+    return (cursor){
+        {at.line.x + walk->x_stride[1], at.line.y + walk->y_stride[1]}, 0, at.lines_left - 1};
+}
+
 SATEEN_ALWAYS_INLINE void combine_entries(const sateen_combine_args *args, sateen_place place,
                                           int64_t count, int64_t x_stride, int64_t y_stride,
                                           int parts)
 {
     const sateen_entry alpha = args->alpha, beta = args->beta, zero = {0, 0};
     const bool conjugate = args->conjugate;
+    const double *z = sateen_combine_z(args, place.y);
     if (sateen_entry_is_zero(alpha)) {
         for (int64_t i = 0; i < count; i++) sateen_entry_store(place.y + i * y_stride, zero, parts);
         return;
     }
 #pragma omp simd
     for (int64_t i = 0; i < count; i++) {
-        sateen_entry x = sateen_entry_load(place.x + i * x_stride, parts);
-        sateen_entry_update(place.y + i * y_stride, alpha, sateen_entry_conjugate_if(conjugate, x),
-                            beta, parts);
+        sateen_entry x =
+            sateen_entry_conjugate_if(conjugate, sateen_entry_load(place.x + i * x_stride, parts));
+        sateen_entry_store(place.y + i * y_stride,
+                           sateen_entry_combine(alpha, x, beta, z + i * y_stride, parts), parts);
     }
 }
 
@@ -29,18 +54,18 @@ SATEEN_ALWAYS_INLINE void combine_range(const sateen_combine_args *args, int64_t
     const bool dense = walk->x_stride[0] == parts && walk->y_stride[0] == parts;
     const bool copy = args->alpha.re == 1 && args->alpha.im == 0 && !args->conjugate &&
                       sateen_entry_is_zero(args->beta) && walk->x != walk->y;
-    int64_t position = begin % walk->extent[0].value;
-    while (begin < end) {
-        int64_t count = sateen_min(walk->extent[0].value - position, end - begin);
-        sateen_place place = sateen_walk_place(walk, begin);
+    for (cursor at = open_cursor(walk, begin);; at = next_line(walk, at, begin)) {
+        int64_t count = sateen_min(walk->extent[0].value - at.position, end - begin);
+        const sateen_place place = {at.line.x + at.position * walk->x_stride[0],
+                                    at.line.y + at.position * walk->y_stride[0]};
         if (dense && copy && count >= LEAST_ENTRIES_FOR_MEMCPY)
             memcpy(place.y, place.x, (size_t)(count * parts) * sizeof(double));
-        else if (dense)
+        else if (dense && count * parts >= SATEEN_LANES)
             combine_entries(args, place, count, parts, parts, parts);
         else
             combine_entries(args, place, count, walk->x_stride[0], walk->y_stride[0], parts);
         begin += count;
-        position = 0;
+        if (begin == end) break;
     }
 }
 
@@ -98,18 +123,10 @@ SATEEN_ALWAYS_INLINE sateen_entry inner_range(const sateen_inner_args *args, int
     const int64_t width = SATEEN_LANES / parts;
     const sateen_vec scale = sateen_vec_splat(args->scale);
     sateen_vec straight[CHAINS] = {0}, crossed[CHAINS] = {0};
-    int64_t position = begin % walk->extent[0].value, lines_left = 0;
-    sateen_place line = {0};
-    while (begin < end) {
-        int64_t count = sateen_min(walk->extent[0].value - position, end - begin);
-        if (lines_left-- > 0) {
-            line = (sateen_place){line.x + walk->x_stride[1], line.y + walk->y_stride[1]};
-        } else {
-            line = sateen_walk_place(walk, begin - position);
-            lines_left =
-                walk->extent[1].value - 1 - begin / walk->extent[0].value % walk->extent[1].value;
-        }
-        const sateen_place place = {line.x + position * x_stride, line.y + position * y_stride};
+    for (cursor at = open_cursor(walk, begin);; at = next_line(walk, at, begin)) {
+        int64_t count = sateen_min(walk->extent[0].value - at.position, end - begin);
+        const sateen_place place = {at.line.x + at.position * x_stride,
+                                    at.line.y + at.position * y_stride};
         for (int64_t first = 0; first < count; first += CHAINS * width) {
 #pragma GCC unroll 4
             for (int chain = 0; chain < CHAINS; chain++) {
@@ -125,7 +142,7 @@ SATEEN_ALWAYS_INLINE sateen_entry inner_range(const sateen_inner_args *args, int
             }
         }
         begin += count;
-        position = 0;
+        if (begin == end) break;
     }
     sateen_vec re = (straight[0] + straight[1]) + (straight[2] + straight[3]);
     sateen_vec im = (crossed[0] + crossed[1]) + (crossed[2] + crossed[3]);

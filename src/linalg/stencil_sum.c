@@ -1,5 +1,7 @@
 /* Scaling and sums of stencil matrices. */
 #include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "linalg/stencil.h"
 #include "runtime/integer.h"
@@ -50,29 +52,66 @@ static sateen_status add_live_slots(sateen_scalar alpha, const sateen_stencil *a
     return SATEEN_OK;
 }
 
+/* Fails unless `term` has the spaces of `sum`, and at most its pads. */
+static sateen_status check_term(const sateen_stencil *term, const char *name,
+                                const sateen_stencil *sum, const char *sum_name)
+{
+    if (!term) return sateen_fail(SATEEN_INVALID, "%s is NULL", name);
+    char own[32], other[32];
+    snprintf(other, sizeof other, "%s's", sum_name);
+    snprintf(own, sizeof own, "%s's domain", name);
+    SATEEN_TRY(sateen_space_check_same(term->info.domain, own, sum->info.domain, other));
+    snprintf(own, sizeof own, "%s's codomain", name);
+    SATEEN_TRY(sateen_space_check_same(term->info.codomain, own, sum->info.codomain, other));
+    for (int j = 0; j < sum->info.domain->options.ndim; j++)
+        if (term->info.pads[j] > sum->info.pads[j])
+            return sateen_fail(SATEEN_INVALID,
+                               "direction %d: %s has pads %" PRId64 ", but %s has only %" PRId64, j,
+                               name, term->info.pads[j], sum_name, sum->info.pads[j]);
+    return SATEEN_OK;
+}
+
+static sateen_status check_factors(const sateen_stencil *sum, sateen_scalar alpha,
+                                   sateen_scalar beta)
+{
+    SATEEN_TRY(sateen_space_check_scalar(sum->info.domain, alpha, "alpha"));
+    return sateen_space_check_scalar(sum->info.domain, beta, "beta");
+}
+
+static bool have_equal_pads(const sateen_stencil *a, const sateen_stencil *b)
+{
+    return memcmp(a->info.pads, b->info.pads, sizeof a->info.pads) == 0;
+}
+
 sateen_status sateen_stencil_axpby(sateen_scalar alpha, const sateen_stencil *a, sateen_scalar beta,
                                    sateen_stencil *b)
 {
-    if (!a) return sateen_fail(SATEEN_INVALID, "A is NULL");
     SATEEN_TRY(sateen_stencil_check_output(b, "B"));
-    sateen_space *domain = b->info.domain;
-    SATEEN_TRY(sateen_space_check_same(a->info.domain, "A's domain", domain, "B's"));
-    SATEEN_TRY(sateen_space_check_same(a->info.codomain, "A's codomain", b->info.codomain, "B's"));
-    SATEEN_TRY(sateen_space_check_scalar(domain, alpha, "alpha"));
-    SATEEN_TRY(sateen_space_check_scalar(domain, beta, "beta"));
-    bool narrower = false;
-    for (int j = 0; j < domain->options.ndim; j++) {
-        if (a->info.pads[j] > b->info.pads[j])
-            return sateen_fail(SATEEN_INVALID,
-                               "direction %d: A has pads %" PRId64 ", but B has only %" PRId64, j,
-                               a->info.pads[j], b->info.pads[j]);
-        narrower |= a->info.pads[j] < b->info.pads[j];
-    }
+    SATEEN_TRY(check_term(a, "A", b, "B"));
+    SATEEN_TRY(check_factors(b, alpha, beta));
     if (!sateen_views_equal(&a->view, &b->view) && sateen_views_overlap(&a->view, &b->view))
         return sateen_fail(SATEEN_INVALID, "B overlaps A");
 
-    if (!narrower)
-        return sateen_view_combine(domain->tools, alpha, &a->view, false, beta, &b->view);
+    if (have_equal_pads(a, b))
+        return sateen_view_combine(b->info.domain->tools, alpha, &a->view, false, beta, &b->view);
     if (beta.re != 1 || beta.im != 0) SATEEN_TRY(rescale(beta, false, b));
     return add_live_slots(alpha, a, a->view, b, b->view, 0);
+}
+
+sateen_status sateen_stencil_sum(sateen_scalar alpha, const sateen_stencil *a, sateen_scalar beta,
+                                 const sateen_stencil *b, sateen_stencil *out)
+{
+    SATEEN_TRY(sateen_stencil_check_output(out, "out"));
+    SATEEN_TRY(check_term(a, "A", out, "out"));
+    SATEEN_TRY(check_term(b, "B", out, "out"));
+    SATEEN_TRY(check_term(out, "out", b, "B"));
+    SATEEN_TRY(check_factors(out, alpha, beta));
+    if (sateen_views_overlap(&a->view, &out->view) || sateen_views_overlap(&b->view, &out->view))
+        return sateen_fail(SATEEN_INVALID, "out overlaps A or B");
+
+    sateen_view_tools *tools = out->info.domain->tools;
+    if (have_equal_pads(a, out))
+        return sateen_view_sum(tools, alpha, &a->view, beta, &b->view, &out->view);
+    SATEEN_TRY(sateen_view_combine(tools, beta, &b->view, false, SATEEN_SCALAR(0), &out->view));
+    return add_live_slots(alpha, a, a->view, out, out->view, 0);
 }

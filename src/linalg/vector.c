@@ -143,6 +143,19 @@ sateen_status sateen_vector_axpby(sateen_scalar alpha, const sateen_vector *x, s
     return combine(alpha, x, false, beta, y);
 }
 
+sateen_status sateen_vector_sum(sateen_scalar alpha, const sateen_vector *x, sateen_scalar beta,
+                                const sateen_vector *y, sateen_vector *out)
+{
+    SATEEN_TRY(check_writable(out, "out"));
+    SATEEN_TRY(sateen_vector_check_input(x, "x", out->space, "out"));
+    SATEEN_TRY(sateen_vector_check_input(y, "y", out->space, "out"));
+    SATEEN_TRY(sateen_space_check_scalar(out->space, alpha, "alpha"));
+    SATEEN_TRY(sateen_space_check_scalar(out->space, beta, "beta"));
+    if (sateen_views_overlap(&x->view, &out->view) || sateen_views_overlap(&y->view, &out->view))
+        return sateen_fail(SATEEN_INVALID, "out overlaps x or y");
+    return sateen_view_sum(out->space->tools, alpha, &x->view, beta, &y->view, &out->view);
+}
+
 static sateen_status check_pair(const sateen_vector *x, const sateen_vector *y)
 {
     if (!x) return sateen_fail(SATEEN_INVALID, "x is NULL");

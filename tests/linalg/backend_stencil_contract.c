@@ -135,6 +135,11 @@ static void bad_calls_change_nothing(void **state)
     assert_invalid(sateen_stencil_transpose(a, 0, over_a), "overlaps");
     assert_invalid(sateen_stencil_axpby(SATEEN_SCALAR(1), over_a, SATEEN_SCALAR(1), narrow),
                    "A has pads 1, but B has only 0");
+    const sateen_scalar one = SATEEN_SCALAR(1);
+    assert_invalid(sateen_stencil_sum(one, narrow, one, narrow, over_a),
+                   "out has pads 1, but B has only 0");
+    assert_invalid(sateen_stencil_sum(one, narrow, one, over_a, over_a), "out overlaps A or B");
+    assert_invalid(sateen_vector_sum(one, on_a, one, on_x, y), "out overlaps x or y");
     assert_invalid(sateen_stencil_diagonal(a, 0, y), "not square: direction 0");
     assert_invalid(sateen_stencil_set(a, 2, (int64_t[]){1, 1}, (int64_t[]){1, 3}, before),
                    "entry 1, direction 0: row 1 has no slot for column 3");

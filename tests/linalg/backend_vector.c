@@ -92,6 +92,23 @@ static void check_assembly(sateen_space *space, const banded_shape *shape, uint6
     release(&x);
 }
 
+static void check_sum(sateen_space *space, const banded_shape *shape, const placed_vector *x,
+                      uint64_t *seed)
+{
+    placed_vector y = random_vector(space, shape, true, seed),
+                  out = random_vector(space, shape, false, seed);
+    const double alpha = test_integer(seed, 0, 2), beta = test_integer(seed, -2, 0);
+    assert_ok(sateen_vector_sum(SATEEN_SCALAR(alpha), x->vector, SATEEN_SCALAR(beta), y.vector,
+                                out.vector));
+    banded_array expected = banded_copy(&x->array);
+    for (int64_t i = 0; i < expected.count; i++)
+        banded_set(&expected, i, alpha * banded_get(&x->array, i) + beta * banded_get(&y.array, i));
+    assert_becomes("sum", &out, &expected, 0);
+    banded_array_free(&expected);
+    release(&y);
+    release(&out);
+}
+
 static void check_arithmetic(sateen_space *space, const banded_shape *shape, uint64_t *seed)
 {
     placed_vector x = random_vector(space, shape, true, seed),
@@ -99,6 +116,7 @@ static void check_arithmetic(sateen_space *space, const banded_shape *shape, uin
     double complex a = banded_random_value(seed, shape->parts),
                    b = banded_random_value(seed, shape->parts);
     sateen_scalar alpha = {creal(a), cimag(a)}, beta = {creal(b), cimag(b)};
+    check_sum(space, shape, &x, seed);
     assert_ok(sateen_vector_copy(x.vector, y.vector));
     assert_becomes("copy", &y, &x.array, 0);
 
@@ -136,7 +154,7 @@ static void check_reductions(sateen_space *space, const banded_shape *shape, uin
     assert_true(cabs(got.re + got.im * I - inner) < 1e-14 * (double)points);
     assert_true(fabs(norm - sqrt(creal(squares))) < 1e-13 * norm);
 
-    /* Passing through the host changes the strides, and no bit of the result. */
+    /* Passing through the host changes the strides. That changes bits only in Fortran order. */
     sateen_vector *plain;
     double *host = malloc(points * shape->parts * sizeof *host);
     assert_ok(sateen_vector_create(space, &plain));
@@ -146,8 +164,10 @@ static void check_reductions(sateen_space *space, const banded_shape *shape, uin
     const sateen_vector *left[] = {plain, plain}, *right[] = {y.vector, x.vector};
     assert_ok(sateen_vector_queue_inners(2, left, right, queued));
     assert_ok(sateen_download(ctx, both, queued, sizeof both));
-    assert_memory_equal(&both[0], &got, sizeof got);
-    assert_true(sqrt(both[1].re) == norm);
+    const int64_t *strides = x.array.strides;
+    double slack = llabs(strides[0]) < llabs(strides[shape->ndim - 1]) ? 1e-14 * (double)points : 0;
+    assert_true(hypot(both[0].re - got.re, both[0].im - got.im) <= slack);
+    assert_true(fabs(sqrt(both[1].re) - norm) <= slack);
     sateen_free(ctx, queued);
     free(host);
     sateen_vector_destroy(plain);

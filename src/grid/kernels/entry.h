@@ -63,15 +63,22 @@ SATEEN_INLINE sateen_entry sateen_entry_scale(sateen_entry factor, sateen_entry 
                              factor.re * a.im + factor.im * a.re);
 }
 
-/* *y = alpha value + beta *y. If beta is zero, y is not read. */
-SATEEN_INLINE void sateen_entry_update(double *y, sateen_entry alpha, sateen_entry value,
-                                       sateen_entry beta, int parts)
+/* alpha value + beta *other. If beta is zero, `other` is not read. */
+SATEEN_INLINE sateen_entry sateen_entry_combine(sateen_entry alpha, sateen_entry value,
+                                                sateen_entry beta, const double *other, int parts)
 {
     sateen_entry result = sateen_entry_scale(alpha, value, parts);
     if (!sateen_entry_is_zero(beta))
-        result =
-            sateen_entry_add(result, sateen_entry_scale(beta, sateen_entry_load(y, parts), parts));
-    sateen_entry_store(y, result, parts);
+        result = sateen_entry_add(result,
+                                  sateen_entry_scale(beta, sateen_entry_load(other, parts), parts));
+    return result;
+}
+
+/* *y = alpha value + beta *y. */
+SATEEN_INLINE void sateen_entry_update(double *y, sateen_entry alpha, sateen_entry value,
+                                       sateen_entry beta, int parts)
+{
+    sateen_entry_store(y, sateen_entry_combine(alpha, value, beta, y, parts), parts);
 }
 
 #ifdef __CUDACC_RTC__

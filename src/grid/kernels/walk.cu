@@ -9,14 +9,16 @@ SATEEN_KERNEL(combine, sateen_combine_args, THREADS, 4)
     const sateen_entry zero = {0, 0};
     int64_t first = (int64_t)blockIdx.x * (THREADS * BATCH) + threadIdx.x;
     double *to[BATCH];
-    sateen_entry x[BATCH], y[BATCH];
+    sateen_entry x[BATCH], z[BATCH];
     SATEEN_UNROLL
     for (int k = 0; k < BATCH; k++) {
         if (first + k * THREADS >= args.walk.entries) continue;
         sateen_place place = sateen_walk_place(&args.walk, first + k * THREADS);
         to[k] = place.y;
         x[k] = sateen_entry_is_zero(args.alpha) ? zero : sateen_entry_load(place.x, PARTS);
-        y[k] = sateen_entry_is_zero(args.beta) ? zero : sateen_entry_load(place.y, PARTS);
+        z[k] = sateen_entry_is_zero(args.beta)
+                   ? zero
+                   : sateen_entry_load(sateen_combine_z(&args, place.y), PARTS);
     }
     SATEEN_UNROLL
     for (int k = 0; k < BATCH; k++) {
@@ -24,7 +26,7 @@ SATEEN_KERNEL(combine, sateen_combine_args, THREADS, 4)
         sateen_entry result =
             sateen_entry_scale(args.alpha, sateen_entry_conjugate_if(args.conjugate, x[k]), PARTS);
         if (!sateen_entry_is_zero(args.beta))
-            result = sateen_entry_add(result, sateen_entry_scale(args.beta, y[k], PARTS));
+            result = sateen_entry_add(result, sateen_entry_scale(args.beta, z[k], PARTS));
         sateen_entry_store(to[k], result, PARTS);
     }
 }

@@ -34,12 +34,18 @@ SATEEN_INLINE sateen_place sateen_walk_place(const sateen_walk *walk, int64_t en
     return place;
 }
 
-/* y = alpha x + beta y. If alpha is zero, so is beta. */
+/* y = alpha x + beta z, where z has the strides of y. If alpha is zero, so is beta. */
 typedef struct {
     sateen_walk walk;
     sateen_entry alpha, beta;
     bool conjugate;
+    int64_t z_bytes; /* From y to z. */
 } sateen_combine_args;
+
+SATEEN_INLINE const double *sateen_combine_z(const sateen_combine_args *args, const double *y)
+{
+    return (const double *)((uint64_t)y + args->z_bytes);
+}
 
 typedef struct {
     sateen_walk walk; /* Of three axes. */
