@@ -14,8 +14,8 @@
 #include "splines.h"
 
 enum { SUMMARY_COMPONENTS = 10 };
-/* The CPU finishes a smaller job before a GPU has started. */
-static const double bytes_worth_a_gpu = 256e6;
+enum { SPLINE_COST = 32 }; /* A cell of splines has one coefficient, but many points. */
+static const double thread_bytes_while_a_gpu_starts = 256e6;
 
 static double field_bytes(const sateen_file_header *header)
 {
@@ -29,23 +29,43 @@ static int64_t frame_count(const project_job *job)
     return job->times ? job->time_count : 1;
 }
 
+/* Collective, and the same on all ranks. */
+static bool is_worth_a_gpu(const job_list *list, const sateen_context *cpu, bool *out)
+{
+    double bytes = 0, threads = sateen_context_threads(cpu);
+    for (const project_job *job = list->jobs; job < list->jobs + list->count; job++)
+        bytes +=
+            field_bytes(&job->header) * (double)frame_count(job) * (job->splines ? SPLINE_COST : 1);
+    if (!succeeded(sateen_comm_sum(ranks_comm(), NULL, &threads, 1))) return false;
+    *out = bytes >= threads * thread_bytes_while_a_gpu_starts;
+    return true;
+}
+
+static sateen_status open_context(const project_request *request, sateen_device device,
+                                  sateen_context **out)
+{
+    return sateen_comm_create_context(
+        ranks_comm(), SATEEN_CONTEXT_OPTIONS(.device = device, .threads = request->threads), out);
+}
+
 static bool open_device(const project_request *request, const job_list *list, sateen_context **ctx)
 {
-    double bytes = 0;
-    for (const project_job *job = list->jobs; job < list->jobs + list->count; job++)
-        bytes += field_bytes(&job->header) * (double)frame_count(job);
-    sateen_context_options options = *SATEEN_CONTEXT_OPTIONS(.threads = request->threads);
-    if (request->device == DEVICE_CUDA ||
-        (request->device == DEVICE_AUTO && bytes >= bytes_worth_a_gpu)) {
-        options.device = SATEEN_DEVICE_CUDA;
-        sateen_status status = sateen_comm_create_context(ranks_comm(), &options, ctx);
-        if (status == SATEEN_OK || request->device == DEVICE_CUDA) return succeeded(status);
-        ranks_forgive();
-        if (status != SATEEN_UNAVAILABLE)
-            print_message("note: using the CPU: %s", sateen_last_error());
+    if (request->device == DEVICE_CUDA)
+        return succeeded(open_context(request, SATEEN_DEVICE_CUDA, ctx));
+    if (!succeeded(open_context(request, SATEEN_DEVICE_CPU, ctx))) return false;
+    bool wants_gpu = false;
+    if (request->device == DEVICE_AUTO && !is_worth_a_gpu(list, *ctx, &wants_gpu)) return false;
+    if (!wants_gpu) return true;
+    sateen_context *gpu = NULL;
+    sateen_status status = open_context(request, SATEEN_DEVICE_CUDA, &gpu);
+    if (status == SATEEN_OK) {
+        sateen_context_destroy(*ctx);
+        *ctx = gpu;
+        return true;
     }
-    options.device = SATEEN_DEVICE_CPU;
-    return succeeded(sateen_comm_create_context(ranks_comm(), &options, ctx));
+    ranks_forgive();
+    if (status != SATEEN_UNAVAILABLE) print_message("note: using the CPU: %s", sateen_last_error());
+    return true;
 }
 
 typedef struct {

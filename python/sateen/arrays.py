@@ -1,5 +1,6 @@
 """Borrowing other libraries' arrays, and lending Sateen's own, without copies."""
 
+import copy
 import ctypes
 import math
 import operator
@@ -179,12 +180,18 @@ def allocate(shape: Shape, device: Device, dtype: np.dtype = REAL, *, zeroed: bo
     return np.ndarray(shape, dtype, memory, offset)
 
 
+def _is_cupy(array: Any) -> bool:
+    return type(array).__module__ == "cupy" and type(array).__name__ == "ndarray"
+
+
 def place_of(array: Any, name: str) -> str:
     """The name of the device that holds an array."""
     if isinstance(array, np.ndarray):
         return "cpu"
     if isinstance(array, DeviceArray):
         return array._device.name
+    if _is_cupy(array):
+        return f"cuda:{array.data.device_id}"
     if not hasattr(array, "__dlpack_device__"):
         raise TypeError(f"{name} must be an array that offers DLPack, not {type(array).__name__}")
     kind, index = array.__dlpack_device__()
@@ -221,6 +228,8 @@ class View:
                 array._block.is_lent = True
                 array.device.synchronize()
                 device._share_memory(with_unknown_stream=True)
+        elif _is_cupy(array):
+            self._read_cupy(array, device, name, dtype)
         else:
             self._read_dlpack(array, device, name, dtype)
 
@@ -242,10 +251,24 @@ class View:
         self.shape, self.writable = array.shape, flags.writeable
         if flags.c_contiguous:
             self.pointer = ffi.from_buffer(_DOUBLES, array)
-            return
+        else:
+            self.pointer = ffi.cast(_POINTER, array.ctypes.data)
+            self._read_strides(array, name, dtype)
+
+    def _read_cupy(self, array: Any, device: Device, name: str, dtype: np.dtype) -> None:
+        """DLPack would take three times as long as a small kernel."""
+        _check_type(array.dtype, dtype, name)
+        self.pointer, self.shape = ffi.cast(_POINTER, array.data.ptr), array.shape
+        self.writable = True
+        if not array.flags.c_contiguous:
+            self._read_strides(array, name, dtype)
+        if "cupy" not in device._other_streams:
+            device._share_memory()
+        device._await_other_streams()
+
+    def _read_strides(self, array: Any, name: str, dtype: np.dtype) -> None:
         if any(stride % dtype.itemsize for stride in array.strides):
             raise ValueError(f"{name} must have strides of whole entries")
-        self.pointer = ffi.cast(_POINTER, array.ctypes.data)
         self.strides = tuple(stride // dtype.itemsize for stride in array.strides)
 
     def _read_dlpack(self, array: Any, device: Device, name: str, dtype: np.dtype) -> None:
@@ -282,6 +305,12 @@ class View:
         if self.strides and not strided:
             raise ValueError(f"{name} must be contiguous in row-major order")
         return self
+
+    def every(self, step: int) -> "View":
+        """Each `step`th entry of a contiguous array, in one direction."""
+        view = copy.copy(self)
+        view.shape, view.strides = (math.prod(self.shape) // step,), (step,)
+        return view
 
     def to_host(self, device: Device, dtype: np.dtype) -> np.ndarray:
         """A copy of the entries."""

@@ -27,7 +27,7 @@ from .device import Device, DeviceLike, as_device
 from .grid import Basis, Box, BoxLike, Grid, as_box, box_slices, c_box, intersect, is_inside
 from .plotting import plot
 from .tracing.symbols import find_symbol
-from .vectors import VectorSpace
+from .vectors import Vector, VectorSpace
 
 _FIELD = ffi.typeof("sateen_field *")
 _MOST_DOWNLOADED_VALUES = 1 << 16
@@ -176,24 +176,19 @@ class Field(ArrayHolder):
         pointer = construct(lib.sateen_function_from_field, NULL, on_host._struct, outside)
         return types.SimpleNamespace(handle=Handle(pointer, lib.sateen_function_destroy), of=self)
 
-    def _first_modes(self) -> np.ndarray:
-        device, modes = self.device, self._basis.size
+    def _averages_of_layout(self) -> np.ndarray:
+        device, modes, factor = self.device, self._basis.size, 0.5 ** (self._grid.ndim / 2)
         if not device.is_gpu or math.prod(self._shape) < _MOST_DOWNLOADED_VALUES:
-            return np.asarray(self)[..., ::modes]
-        # As a vector with a stride, they are gathered before they leave the GPU.
-        host = np.empty((*self._shape[:-1], self._components))
-        line = _line_space(device, host.size)
-        vector = device._construct(
-            lib.sateen_vector_wrap, line._pointer, self._view.pointer, [modes]
-        )
-        handle = device._own(vector, lib.sateen_vector_destroy)
-        device._call(lib.sateen_vector_download, handle.pointer, pointer_to(host))
-        return host
+            return factor * np.asarray(self)[..., ::modes]
+        # The first modes, as a vector with a stride, are gathered before they leave the GPU.
+        line = _line_space(device, math.prod(self._shape) // modes)
+        first_modes = Vector.__new__(Vector)
+        first_modes._wrap(line, None, self._view.every(modes))
+        return np.asarray(factor * first_modes).reshape(*self._shape[:-1], self._components)
 
     def cell_averages(self) -> np.ndarray:
         """The mean of each owned cell, on the host: (*cells), or (*cells, components)."""
-        first_modes = self._first_modes()[box_slices(self._owned, self._layout)]
-        averages = first_modes * 0.5 ** (self._grid.ndim / 2)
+        averages = self._averages_of_layout()[box_slices(self._owned, self._layout)]
         return averages if self.components > 1 else averages[..., 0]
 
     @collective()

@@ -94,6 +94,10 @@ def test_cupy_in_both_directions_and_with_strides(gpu):
     x *= -1
     assert np.array_equal(array.get(), np.arange(20) * np.tile([-1, 1], 10))
     assert np.array_equal(x, -np.arange(0, 20, 2))
+    backwards = sateen.Vector(x.space, data=array[::-2])
+    assert np.array_equal(backwards, np.arange(19, 0, -2))
+    with pytest.raises(TypeError, match="holds float32"):
+        sateen.Vector(x.space, data=cupy.zeros(10, "float32"))
 
 
 @pytest.mark.parametrize("has_own_stream", [False, True])
