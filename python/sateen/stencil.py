@@ -137,8 +137,15 @@ class StencilMatrix(Operator, ArrayHolder):
         self.device._call(lib.sateen_stencil_axpby, *operands)
         return self
 
+    @collective()
     def _plus(self, sign: int, other: "StencilMatrix") -> "StencilMatrix":
-        return self._multiple(1.0, list(map(max, self.pads, other.pads))).axpy(sign, other)
+        pads = tuple(map(max, self.pads, other.pads))
+        if pads != self.pads:
+            return self._multiple(1.0, pads).axpy(sign, other)
+        out = StencilMatrix._empty(self.domain, self.codomain, pads)
+        terms = scalar(sign), other._pointer, _ONE, self._pointer
+        self.device._call(lib.sateen_stencil_sum, *terms, out._pointer)
+        return out
 
     def __add__(self, other: Any) -> Any:
         return self._plus(1, other) if isinstance(other, StencilMatrix) else super().__add__(other)

@@ -141,20 +141,20 @@ class VectorSpace:
 
 
 class _Algebra:
-    """Arithmetic on anything that has the four methods below."""
+    """Arithmetic on anything that has the first four methods below."""
 
     __array_ufunc__ = None  # So that a NumPy scalar times this comes here.
 
     def _empty_like(self: Self) -> Self:
         raise NotImplementedError
 
-    def copy(self: Self) -> Self:
-        raise NotImplementedError
-
     def scale(self: Self, alpha: complex) -> Self:
         raise NotImplementedError
 
     def axpy(self: Self, alpha: complex, x: Any, beta: complex = 1.0) -> Self:
+        raise NotImplementedError
+
+    def _plus(self: Self, sign: float, other: Any) -> Self:
         raise NotImplementedError
 
     def __iadd__(self: Self, other: Any) -> Self:
@@ -170,10 +170,10 @@ class _Algebra:
         return self.scale(1 / divisor)
 
     def __add__(self: Self, other: Any) -> Self:
-        return self.copy().axpy(1.0, other)
+        return self._plus(1.0, other)
 
     def __sub__(self: Self, other: Any) -> Self:
-        return self.copy().axpy(-1.0, other)
+        return self._plus(-1.0, other)
 
     def __mul__(self: Self, factor: complex) -> Self:
         return self._empty_like().axpy(factor, self, 0.0)
@@ -283,6 +283,13 @@ class Vector(_Algebra, ArrayHolder):
         self.device._call(lib.sateen_vector_axpby, scalar(alpha), x._pointer, scalar(beta), target)
         return self
 
+    def _plus(self, sign: float, other: "Vector") -> Any:
+        expect(other, Vector, "the other vector")
+        out = self._empty_like()
+        terms = (sign, 0.0), other._pointer, (1.0, 0.0), self._pointer
+        self.device._call(lib.sateen_vector_sum, *terms, out._pointer)
+        return out
+
     @collective()
     def inner(self, other: "Vector") -> Any:
         """The sum of conj(self) other over the owned entries of all ranks. Collective."""
@@ -380,6 +387,9 @@ class BlockVector(_Algebra):
         for block, other in self._pairs(x):
             block.axpy(alpha, other, beta)
         return self
+
+    def _plus(self, sign: float, other: "BlockVector") -> Any:
+        return BlockVector(block._plus(sign, partner) for block, partner in self._pairs(other))
 
     @collective()
     def inner(self, other: "BlockVector") -> Any:

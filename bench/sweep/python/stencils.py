@@ -81,7 +81,8 @@ def matrix_rows(case: Case) -> Rows:
     yield Row("transpose", 2 * size, lambda: a.transpose(out=other), columns.tocsr, probe)
     yield Row("A.T", 2 * size, lambda: a.T, columns.tocsr, probe)
     yield Row("2 * A", 2 * a.data.nbytes, lambda: 2 * a, lambda: 2 * csr, probe)
-    yield Row("A + A", 2 * a.data.nbytes, lambda: a + a, lambda: csr + csr, probe)
+    rows = columns.tocsr()
+    yield Row("A + B", 3 * a.data.nbytes, lambda: a + other, lambda: csr + rows, probe)
     yield Row("diagonal", 9 * flat_x.nbytes, a.diagonal, csr.diagonal)
     if case.size in ("tiny", "odd"):
         yield Row("tosparse", 3 * size, a.tosparse)
