@@ -93,13 +93,16 @@ static void plan_moves(const transposition *task, batch *b)
     b->move_count = (int)(next - b->moves);
 }
 
-/* The offset of the stored rows that the next batch along the middle axis is the first to use. */
+/* The offset of the stored rows that the next batch along the middle axis is the first to use.
+ * Where the first batch of a plane uses them all, they are those of the next plane. */
 static int64_t rows_ahead(const transposition *task, const batch *b)
 {
     const sateen_operand_axis *axes = task->axes;
     int row1 = sateen_band_origin(&axes[1].band, b->row[1] + 1) + axes[1].band.slots - 1;
     int row2 = sateen_band_origin(&axes[2].band, b->row[2]) + axes[2].band.slots - 1;
     if (axes[1].band.rows == 1) return (row2 + 2 * (int64_t)b->rows) * axes[2].row_stride;
+    if (axes[1].band.rows <= axes[1].band.slots)
+        return axes[0].row_stride + b->row[1] * axes[1].row_stride + row2 * axes[2].row_stride;
     return sateen_band_wrap(&axes[1].band, row1) * axes[1].row_stride + row2 * axes[2].row_stride;
 }
 
