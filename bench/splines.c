@@ -114,7 +114,6 @@ static void time_evaluation(subject *self)
     enum { LINE_POINTS = 128, COUNT = LINE_POINTS * LINE_POINTS * LINE_POINTS };
     size_t bytes = 3 * sizeof(double) * COUNT;
     double *host = malloc(bytes), line[LINE_POINTS], *gradients;
-    for (int64_t i = 0; i < 3 * (int64_t)COUNT; i++) host[i] = drand48();
     for (int i = 0; i < LINE_POINTS; i++) line[i] = (i + 0.5) / LINE_POINTS;
     for (int j = 0; j < 3; j++)
         self->lines[j] = (sateen_spline_line){.count = LINE_POINTS, .points = line};
@@ -122,11 +121,20 @@ static void time_evaluation(subject *self)
     bench_check(sateen_alloc(self->ctx, bytes, (void **)&self->points));
     bench_check(sateen_alloc(self->ctx, bytes, (void **)&gradients));
     bench_check(sateen_alloc(self->ctx, bytes / 3, (void **)&self->values));
-    bench_check(sateen_upload(self->ctx, self->points, host, bytes));
-    double plain = bench_time(self->ctx, scatter, self);
-    self->gradients = gradients;
-    printf("  128^3 random points  %10.4f ms   with gradients %.4f ms\n", 1e3 * plain,
-           1e3 * bench_time(self->ctx, scatter, self));
+    for (int is_sorted = 0; is_sorted < 2; is_sorted++) {
+        for (int64_t i = 0; i < COUNT; i++)
+            for (int64_t j = 2, rest = i; j >= 0; j--, rest /= LINE_POINTS)
+                host[3 * i + j] = is_sorted
+                                      ? ((double)(rest % LINE_POINTS) + drand48()) / LINE_POINTS
+                                      : drand48();
+        bench_check(sateen_upload(self->ctx, self->points, host, bytes));
+        self->gradients = NULL;
+        double plain = bench_time(self->ctx, scatter, self);
+        self->gradients = gradients;
+        printf("  128^3 %s points  %10.4f ms   with gradients %.4f ms\n",
+               is_sorted ? "sorted" : "random", 1e3 * plain,
+               1e3 * bench_time(self->ctx, scatter, self));
+    }
     printf("  128^3 grid points    %10.4f ms\n", 1e3 * bench_time(self->ctx, evaluate_grid, self));
     sateen_free(self->ctx, self->points);
     sateen_free(self->ctx, self->values);

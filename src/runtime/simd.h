@@ -45,6 +45,32 @@ SATEEN_ALWAYS_INLINE void sateen_vec_store(double *to, sateen_vec value)
     memcpy(to, &value, sizeof value);
 }
 
+/* Reads only the first 1 to SATEEN_LANES doubles. The other lanes are zero. */
+SATEEN_ALWAYS_INLINE sateen_vec sateen_vec_load_first(const double *from, int count)
+{
+    if (__builtin_constant_p(count) && count == SATEEN_LANES) return sateen_vec_load(from);
+#if SATEEN_LANES == 8
+    return _mm512_maskz_loadu_pd((__mmask8)((1U << count) - 1), from);
+#elif SATEEN_LANES == 4
+    return _mm256_maskload_pd(from, (__m256i)((sateen_vec_mask){0, 1, 2, 3} < count));
+#else
+    return (sateen_vec){from[0], count > 1 ? from[1] : 0};
+#endif
+}
+
+/* Adds the lanes, half onto half. */
+SATEEN_ALWAYS_INLINE double sateen_vec_sum(sateen_vec value)
+{
+#if SATEEN_LANES == 8
+    return _mm512_reduce_add_pd(value);
+#elif SATEEN_LANES == 4
+    __m128d half = _mm256_castpd256_pd128(value) + _mm256_extractf128_pd(value, 1);
+    return half[0] + half[1];
+#else
+    return value[0] + value[1];
+#endif
+}
+
 /* a * b + c, fused where the instruction set can. The compiler fuses nothing by itself. */
 SATEEN_ALWAYS_INLINE sateen_vec sateen_vec_fma(sateen_vec a, sateen_vec b, sateen_vec c)
 {

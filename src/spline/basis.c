@@ -1,4 +1,5 @@
 /* What a space tells of one direction: knots, points and the values of its functions. */
+#include "basis/kernels/bspline.h"
 #include "spline/space.h"
 
 static const sateen_spline_axis *find_axis(const sateen_spline_space *space, int direction)

@@ -95,6 +95,21 @@ static sateen_status settle_owned(sateen_spline_space *space)
     return SATEEN_OK;
 }
 
+/* The guess never falls as the coordinate rises, so the breakpoints' own guesses bound the cell. */
+static sateen_status tabulate_brackets(sateen_arena *arena, sateen_locator *locator)
+{
+    int *brackets;
+    SATEEN_TRY(sateen_arena_array(arena, locator->cells + 1, &brackets));
+    for (int guess = 0, cell = 0; guess <= locator->cells; guess++) {
+        while (cell + 1 < locator->cells &&
+               sateen_guess_cell(locator, locator->breakpoints[cell + 1]) < guess)
+            cell++;
+        brackets[guess] = cell;
+    }
+    locator->brackets = brackets;
+    return SATEEN_OK;
+}
+
 static sateen_status tabulate_axis(sateen_spline_space *space, sateen_spline_axis *axis,
                                    int64_t begin, int64_t end)
 {
@@ -113,12 +128,13 @@ static sateen_status tabulate_axis(sateen_spline_space *space, sateen_spline_axi
         .upper = upper,
         .density = (double)basis->cells / (upper - lower),
         .slack = sateen_coordinate_slack(lower, upper),
+        .cells = (int)basis->cells,
         .begin = (int)begin,
         .end = (int)end,
         .shift = basis->multiplicity,
         .period = basis->periodic && end - begin == basis->cells ? (int)axis->size : 0,
         .periodic = basis->periodic};
-    return SATEEN_OK;
+    return tabulate_brackets(&space->store.host, &axis->locator);
 }
 
 static sateen_status build_axis(sateen_spline_space *space, int j)
@@ -264,6 +280,12 @@ const sateen_spline_options *sateen_spline_space_describe(const sateen_spline_sp
 sateen_space *sateen_spline_space_vectors(const sateen_spline_space *space)
 {
     return space->vectors;
+}
+
+sateen_status sateen_fetch_coefficients(const sateen_spline_space *space, sateen_vector *u)
+{
+    SATEEN_TRY(sateen_vector_check_input(u, "u", space->vectors, "the spline space"));
+    return sateen_fetch_ghosts(u);
 }
 
 sateen_status sateen_spline_check_same_cells(const sateen_spline_space *a,

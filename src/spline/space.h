@@ -5,8 +5,10 @@
 
 #include "basis/bspline.h"
 #include "linalg/space.h"
-#include "spline/kernels/evaluate.h"
+#include "spline/kernels/scatter.h"
 #include "spline/store.h"
+
+enum { SATEEN_MOST_CELL_FUNCTIONS = SATEEN_MAX_DEGREE + 1 };
 
 typedef struct {
     sateen_bspline basis;
@@ -26,9 +28,9 @@ struct sateen_spline_space {
     double *workspace; /* Left from an evaluation on a grid, for the next. */
     int64_t workspace_size;
 
-    /* On a GPU, the first evaluation fills these. */
-    sateen_locator gpu_locators[SATEEN_AXES];
-    sateen_cuda_module *evaluation;
+    /* The first evaluation that needs one of these fills it. */
+    sateen_scatter_axis scatter_axes[SATEEN_AXES];
+    sateen_cuda_kernel scatter_kernels[2], sweep_kernel; /* Without and with gradients. */
 };
 
 sateen_spline_space *sateen_spline_space_retain(sateen_spline_space *space);
@@ -52,6 +54,9 @@ void sateen_axis_values(const sateen_spline_axis *axis, int64_t cell, double xi,
 /* The error for a coordinate that `locator` cannot place. `what` names its point. */
 sateen_status sateen_refuse_coordinate(const sateen_locator *locator, int direction, double x,
                                        const char *what);
+
+/* Checks that `u` holds coefficients of the space, and refreshes its ghosts. Collective. */
+sateen_status sateen_fetch_coefficients(const sateen_spline_space *space, sateen_vector *u);
 
 /* Fails, naming the direction, unless both exist and have the same context, cells and ranks. */
 sateen_status sateen_spline_check_same_cells(const sateen_spline_space *a,

@@ -43,19 +43,7 @@ typedef struct {
     bool accumulate;
 } target;
 
-/* These move 1 to LANES doubles. */
-SATEEN_ALWAYS_INLINE sateen_vec load_some(const double *from, int count)
-{
-    if (__builtin_constant_p(count) && count == LANES) return sateen_vec_load(from);
-#if SATEEN_LANES == 8
-    return _mm512_maskz_loadu_pd((__mmask8)((1U << count) - 1), from);
-#elif SATEEN_LANES == 4
-    return _mm256_maskload_pd(from, (__m256i)((sateen_vec_mask){0, 1, 2, 3} < count));
-#else
-    return (sateen_vec){from[0], count > 1 ? from[1] : 0};
-#endif
-}
-
+/* Stores 1 to LANES doubles. */
 SATEEN_ALWAYS_INLINE void store_some(double *to, sateen_vec value, int count)
 {
 #if SATEEN_LANES == 8
@@ -83,9 +71,10 @@ SATEEN_ALWAYS_INLINE void add_block(const piece *p, target out, int at, const in
         for (int k = 0; k < lines * vectors; k++) {
             int64_t row = (int64_t)at + k % vectors * LANES;
             sateen_vec factor =
-                vary ? load_some(t->values + row, lanes) : sateen_vec_splat(*t->values);
+                vary ? sateen_vec_load_first(t->values + row, lanes) : sateen_vec_splat(*t->values);
             sum[k] = sateen_vec_fma(
-                factor, load_some(t->x + k / vectors * t->line_step + row, lanes), sum[k]);
+                factor, sateen_vec_load_first(t->x + k / vectors * t->line_step + row, lanes),
+                sum[k]);
         }
     }
 #pragma GCC unroll 8
@@ -97,7 +86,7 @@ SATEEN_ALWAYS_INLINE void add_block(const piece *p, target out, int at, const in
                                k % vectors * LANES);
             __builtin_prefetch(to + LINES * out.line_step, 1);
         }
-        sateen_vec old = out.accumulate ? load_some(to, lanes) : sateen_vec_splat(0);
+        sateen_vec old = out.accumulate ? sateen_vec_load_first(to, lanes) : sateen_vec_splat(0);
         store_some(to, sateen_vec_fma(sateen_vec_splat(out.alpha), sum[k], old), lanes);
     }
 }
@@ -147,8 +136,8 @@ SATEEN_ALWAYS_INLINE void copy_run(double *to, const double *from, int64_t strid
     if (stride != 1)
         for (; at < count; at++) to[at] = from[at * stride];
     for (; at + LANES <= count; at += LANES)
-        store_some(to + at, load_some(from + at, LANES), LANES);
-    if (at < count) store_some(to + at, load_some(from + at, count - at), count - at);
+        store_some(to + at, sateen_vec_load_first(from + at, LANES), LANES);
+    if (at < count) store_some(to + at, sateen_vec_load_first(from + at, count - at), count - at);
 }
 
 /* Copies consecutive columns of the piece's lines, from a wrapped one on. */

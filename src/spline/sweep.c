@@ -1,5 +1,5 @@
-/* A spline's values at scattered points and on tensor grids. */
-#include "spline/evaluate.h"
+/* A spline's values on a tensor grid, by one sweep along each axis. */
+#include "spline/sweep.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -8,124 +8,7 @@
 #include "spline/collective.h"
 #include "spline/space.h"
 
-enum { POINT_CHUNK = 1024, THREADED_VALUES = 1 << 14, KEPT_WORKSPACE = 1 << 23 };
-
-/* Compiles the space's kernels, and gives them its tables, the first time. */
-static sateen_status prepare_gpu(sateen_spline_space *space)
-{
-    if (space->evaluation) return SATEEN_OK;
-    sateen_define defines[1 + SATEEN_AXES] = {{"NDIM", -1, space->grid.ndim}};
-    for (int axis = 0; axis < SATEEN_AXES; axis++) {
-        const sateen_bspline *basis = &space->axes[axis].basis;
-        int size = basis->degree + 1;
-        sateen_locator *locator = &space->gpu_locators[axis];
-        *locator = space->axes[axis].locator;
-        SATEEN_TRY(sateen_store_share(&space->store, basis->cells + 1, &locator->breakpoints));
-        SATEEN_TRY(sateen_store_share(&space->store, basis->cells * size * size, &locator->pieces));
-        defines[1 + axis] = (sateen_define){"SIZE", axis, size};
-    }
-    return sateen_store_module(&space->store, "evaluate.cu", defines, SATEEN_LENGTH(defines),
-                               &space->evaluation);
-}
-
-static sateen_status launch(sateen_spline_space *space, const char *name, int64_t threads,
-                            const void *arguments)
-{
-    sateen_cuda *cuda = space->ctx->cuda;
-    sateen_cuda_kernel kernel;
-    SATEEN_TRY(
-        sateen_cuda_kernel_find(cuda, space->evaluation, name, SATEEN_SPLINE_THREADS, 0, &kernel));
-    return sateen_cuda_launch(cuda, &kernel, sateen_ceil_div(threads, SATEEN_SPLINE_THREADS),
-                              arguments);
-}
-
-static sateen_status fetch_coefficients(sateen_spline_space *space, sateen_vector *u)
-{
-    SATEEN_TRY(sateen_vector_check_input(u, "u", space->vectors, "the spline space"));
-    if (space->ctx->cuda) SATEEN_TRY(prepare_gpu(space));
-    return sateen_fetch_ghosts(u);
-}
-
-static sateen_status check_doubles(sateen_context *ctx, const double *memory, int64_t count,
-                                   const char *name)
-{
-    return sateen_check_memory(ctx, memory, (size_t)count * sizeof(double), name);
-}
-
-static sateen_status name_first_outside(const sateen_spline_space *space, int64_t count,
-                                        const double *points)
-{
-    int ndim = space->grid.ndim;
-    double chunk[POINT_CHUNK * SATEEN_AXES];
-    for (int64_t begin = 0; begin < count; begin += POINT_CHUNK) {
-        int64_t length = sateen_min(POINT_CHUNK, count - begin) * ndim;
-        SATEEN_TRY(sateen_download(space->ctx, chunk, points + begin * ndim,
-                                   (size_t)length * sizeof(double)));
-        for (int64_t at = 0; at < length; at++) {
-            int direction = (int)(at % ndim);
-            const sateen_locator *locator =
-                &space->axes[sateen_first_axis(space) + direction].locator;
-            sateen_place place;
-            if (sateen_find_place(locator, chunk[at], &place)) continue;
-            char what[32];
-            snprintf(what, sizeof what, "point %lld", (long long)begin + at / ndim);
-            return sateen_refuse_coordinate(locator, direction, chunk[at], what);
-        }
-    }
-    return sateen_fail(SATEEN_INVALID, "the points changed while they were read");
-}
-
-static void scatter_on_cpu(const sateen_spline_space *space, const sateen_scattered *job)
-{
-    sateen_scattered_function *evaluate =
-        SATEEN_ISA_SELECT(space->ctx->isa, sateen_scatter_splines);
-    int sizes[SATEEN_AXES];
-    for (int axis = 0; axis < SATEEN_AXES; axis++) sizes[axis] = space->axes[axis].basis.degree + 1;
-    bool inside = true;
-#pragma omp parallel for reduction(&& : inside) num_threads(space->ctx->threads) \
-    if (job->count > POINT_CHUNK)
-    for (int64_t begin = 0; begin < job->count; begin += POINT_CHUNK)
-        inside = inside && evaluate(job, space->grid.ndim, sizes, begin,
-                                    sateen_min(begin + POINT_CHUNK, job->count));
-    *job->outside = !inside;
-}
-
-static sateen_status scatter(sateen_spline_space *space, sateen_vector *u, sateen_scattered *job)
-{
-    sateen_context *ctx = space->ctx;
-    int ndim = space->grid.ndim;
-    if (job->count < 0 || job->count > INT64_MAX / 32)
-        return sateen_fail(SATEEN_INVALID, "count is %lld", (long long)job->count);
-    SATEEN_TRY(fetch_coefficients(space, u));
-    if (job->count == 0) return SATEEN_OK;
-    SATEEN_TRY(check_doubles(ctx, job->points, job->count * ndim, "points"));
-    if (job->values) SATEEN_TRY(check_doubles(ctx, job->values, job->count, "values"));
-    if (job->gradients)
-        SATEEN_TRY(check_doubles(ctx, job->gradients, job->count * ndim, "gradients"));
-    job->coefficients = u->owned.data;
-    for (int axis = 0; axis < SATEEN_AXES; axis++) {
-        job->axes[axis] = ctx->cuda ? space->gpu_locators[axis] : space->axes[axis].locator;
-        job->strides[axis] = u->owned.stride[axis];
-    }
-    SATEEN_TRY(sateen_scratch(ctx, sizeof *job->outside, (void **)&job->outside));
-    *job->outside = 0;
-    if (ctx->cuda)
-        SATEEN_TRY(launch(space, job->gradients ? "gradients" : "values", job->count, job));
-    else
-        scatter_on_cpu(space, job);
-    SATEEN_TRY(sateen_synchronize(ctx));
-    return *job->outside ? name_first_outside(space, job->count, job->points) : SATEEN_OK;
-}
-
-sateen_status sateen_spline_evaluate(sateen_spline_space *space, sateen_vector *u, int64_t count,
-                                     const double *points, double *values, double *gradients)
-{
-    if (!space) return sateen_fail(SATEEN_INVALID, "the space is NULL");
-    sateen_scattered job = {
-        .count = count, .points = points, .values = values, .gradients = gradients};
-    sateen_collective call = sateen_collective_begin(space->options.comm);
-    return sateen_collective_end(call, scatter(space, u, &job));
-}
+enum { THREADED_VALUES = 1 << 14, KEPT_WORKSPACE = 1 << 23 };
 
 /* One axis of a tensor grid. Only the coefficients that some point needs are carried along. */
 typedef struct {
@@ -159,7 +42,8 @@ static sateen_status plan_axis(const sateen_spline_space *space, int axis,
         sateen_axis_values(functions, place.cell, place.xi,
                            (int)sateen_min(line->derivative, terms), factors + i * terms);
         for (int a = 0; a < terms; a++) {
-            int position = sateen_coefficient_position(locator, place.cell, a);
+            int distinct = locator->period ? a % locator->period : a;
+            int position = sateen_coefficient_position(locator, place.cell, distinct);
             if (numbers[position] == 0) {
                 plan->positions[plan->needed] = position;
                 numbers[position] = ++plan->needed;
@@ -171,10 +55,23 @@ static sateen_status plan_axis(const sateen_spline_space *space, int axis,
     return SATEEN_OK;
 }
 
+static sateen_status sweep_on_gpu(sateen_spline_space *space, const sateen_sweep *sweep,
+                                  int64_t values)
+{
+    sateen_cuda *cuda = space->ctx->cuda;
+    sateen_cuda_kernel *kernel = &space->sweep_kernel;
+    if (!kernel->function) {
+        sateen_cuda_module *module;
+        SATEEN_TRY(sateen_store_module(&space->store, "sweep.cu", NULL, 0, &module));
+        SATEEN_TRY(sateen_cuda_kernel_find(cuda, module, "sweep", SATEEN_SWEEP_THREADS, 0, kernel));
+    }
+    return sateen_cuda_launch(cuda, kernel, sateen_ceil_div(values, SATEEN_SWEEP_THREADS), sweep);
+}
+
 static sateen_status run_sweep(sateen_spline_space *space, const sateen_sweep *sweep)
 {
     int64_t lines = sweep->counts[0] * sweep->counts[1], values = lines * sweep->counts[2];
-    if (space->ctx->cuda) return launch(space, "sweep", values, sweep);
+    if (space->ctx->cuda) return sweep_on_gpu(space, sweep, values);
     sateen_sweep_function *sweep_line = SATEEN_ISA_SELECT(space->ctx->isa, sateen_sweep_line);
 #pragma omp parallel for num_threads(space->ctx->threads) if (values > THREADED_VALUES)
     for (int64_t line = 0; line < lines; line++)
@@ -296,9 +193,9 @@ static sateen_status evaluate_grid(sateen_spline_space *space, sateen_vector *u,
 {
     int64_t count;
     SATEEN_TRY(count_grid_values(space->grid.ndim, lines, &count));
-    SATEEN_TRY(fetch_coefficients(space, u));
+    SATEEN_TRY(sateen_fetch_coefficients(space, u));
     if (count == 0) return SATEEN_OK;
-    SATEEN_TRY(check_doubles(space->ctx, values, count, "values"));
+    SATEEN_TRY(sateen_check_memory(space->ctx, values, (size_t)count * sizeof *values, "values"));
     int first = sateen_first_axis(space);
     const sateen_spline_line unused = {.count = 1, .points = &(double){0}};
     grid_axis plans[SATEEN_AXES];
