@@ -41,6 +41,8 @@ static double saving(const splitter *s, sateen_directions directions)
 
 static sateen_node limited(splitter *s, sateen_node node, double largest)
 {
+    sateen_op op = s->graph->nodes[node].op;
+    if (op == SATEEN_OP_SIN || op == SATEEN_OP_COS) return node;
     return sateen_binary(s->graph, SATEEN_OP_LIMIT, node, sateen_constant(s->graph, largest));
 }
 

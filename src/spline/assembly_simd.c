@@ -53,18 +53,31 @@ static void stream_entries(const double *from, int64_t count, double *to)
     for (; at < count; at++) to[at] = from[at];
 }
 
+/* Whether the rows of a strip lie in the matrix as they do in the scratch. */
+static bool is_dense(const sateen_assembly_axis *axes)
+{
+    int64_t size = 1;
+    for (int a = SATEEN_AXES - 1; a >= 0; size *= axes[a--].slots)
+        if (axes[a].slots > 1 && axes[a].slot_stride != size) return false;
+    return axes[2].row_stride == size;
+}
+
+static void prefetch_row(const double *row, int64_t size)
+{
+    enum { CACHE_LINE = 8 };
+    for (int64_t at = 0; at < size + CACHE_LINE - 1; at += CACHE_LINE)
+        __builtin_prefetch(row + at, 1, 2);
+}
+
 static void write_rows(const sateen_assembly_job *job, const double *from, int rows, double *to)
 {
     const sateen_assembly_axis *axes = job->axes;
-    int64_t size = 1;
-    bool is_dense = true;
-    for (int a = SATEEN_AXES - 1; a >= 0; size *= axes[a--].slots)
-        is_dense &= axes[a].slots == 1 || axes[a].slot_stride == size;
-    if (is_dense && axes[2].row_stride == size) {
+    if (is_dense(axes)) {
+        int64_t count = rows * axes[2].row_stride;
         if (job->streams)
-            stream_entries(from, rows * size, to);
+            stream_entries(from, count, to);
         else
-            memcpy(to, from, (size_t)(rows * size) * sizeof *to);
+            memcpy(to, from, (size_t)count * sizeof *to);
         return;
     }
     for (int row = 0; row < rows; row++, to += axes[2].row_stride)
@@ -94,6 +107,8 @@ void SATEEN_ISA_NAME(sateen_assemble_strip)(const sateen_assembly_job *job,
         sums1[slot] = slot_sum(axis1, row1, slot, NULL, weight_offsets);
     double *ring = scratch + layout->ring, *pairs = scratch + layout->pairs;
     int pair_count = axis0->slots * axis1->slots;
+    int64_t row_size = (int64_t)pair_count * axis2->slots;
+    bool prefetches = job->streams && !is_dense(job->axes);
 
     int64_t next_point = sateen_window_point(axis0, axis0->begin);
     for (int row0 = axis0->begin; row0 < axis0->end; row0++) {
@@ -113,14 +128,15 @@ void SATEEN_ISA_NAME(sateen_assemble_strip)(const sateen_assembly_job *job,
             sateen_line_sum sum = slot_sum(axis0, row0, slot, ring, ring_offsets);
             sateen_sum_lines(&sum, ring_plane, pairs + slot * ring_plane);
         }
-        for (int i = 0; i < rows; i++)
+        double *out = job->matrix + row0 * axis0->row_stride + row1 * axis1->row_stride +
+                      first_row2 * axis2->row_stride;
+        for (int i = 0; i < rows; i++) {
+            if (prefetches) prefetch_row(out + i * axis2->row_stride, row_size);
             finish_row(axis2, first_row2 + i,
                        pairs + sateen_window_point(axis2, first_row2 + i) - first_point2,
-                       pair_count, pitch,
-                       scratch + layout->rows + (int64_t)i * pair_count * axis2->slots);
-        write_rows(job, scratch + layout->rows, rows,
-                   job->matrix + row0 * axis0->row_stride + row1 * axis1->row_stride +
-                       first_row2 * axis2->row_stride);
+                       pair_count, pitch, scratch + layout->rows + i * row_size);
+        }
+        write_rows(job, scratch + layout->rows, rows, out);
     }
     sateen_stream_fence();
 }

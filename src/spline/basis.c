@@ -55,6 +55,18 @@ void sateen_axis_values(const sateen_spline_axis *axis, int64_t cell, double xi,
     }
 }
 
+void sateen_axis_fold(const sateen_spline_axis *axis, int64_t rows, const double *from, double *to)
+{
+    int size = axis->basis.degree + 1, terms = sateen_axis_terms(axis);
+    for (int64_t row = 0; row < rows; row++, from += size) {
+        for (int term = 0; term < terms; term++) {
+            double sum = from[term];
+            for (int a = term + terms; a < size; a += terms) sum += from[a];
+            *to++ = sum;
+        }
+    }
+}
+
 sateen_status sateen_refuse_coordinate(const sateen_locator *locator, int direction, double x,
                                        const char *what)
 {

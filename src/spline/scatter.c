@@ -2,7 +2,6 @@
 #include "spline/scatter.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "runtime/integer.h"
 #include "spline/collective.h"
@@ -10,30 +9,21 @@
 
 enum { POINT_CHUNK = 1024 };
 
-/* Adds up the functions of a cell that share a coefficient. */
-static sateen_status fold_pieces(sateen_arena *arena, int64_t cells, sateen_scatter_axis *axis)
-{
-    double *folded;
-    SATEEN_TRY(sateen_arena_array(arena, cells * axis->size * axis->size, &folded));
-    for (int64_t row = 0; row < cells * axis->size; row++)
-        for (int a = 0; a < axis->size; a++)
-            folded[row * axis->size + a % axis->terms] +=
-                axis->locator.pieces[row * axis->size + a];
-    axis->locator.pieces = folded;
-    return SATEEN_OK;
-}
-
 static sateen_status prepare_axis(sateen_spline_space *space, int a)
 {
     const sateen_spline_axis *functions = &space->axes[a];
     int64_t cells = functions->basis.cells;
-    int size = functions->basis.degree + 1, period = functions->locator.period;
-    sateen_scatter_axis axis = {functions->locator, size,
-                                .terms = period && period < size ? period : size};
-    if (axis.terms < size) SATEEN_TRY(fold_pieces(&space->store.host, cells, &axis));
+    int size = functions->basis.degree + 1;
+    sateen_scatter_axis axis = {functions->locator, size, .terms = sateen_axis_terms(functions)};
+    if (axis.terms < size) {
+        double *folded;
+        SATEEN_TRY(sateen_arena_array(&space->store.host, cells * size * axis.terms, &folded));
+        sateen_axis_fold(functions, cells * size, axis.locator.pieces, folded);
+        axis.locator.pieces = folded;
+    }
     SATEEN_TRY(sateen_store_share(&space->store, cells + 1, &axis.locator.breakpoints));
     SATEEN_TRY(sateen_store_share(&space->store, cells + 1, &axis.locator.brackets));
-    SATEEN_TRY(sateen_store_share(&space->store, cells * size * size, &axis.locator.pieces));
+    SATEEN_TRY(sateen_store_share(&space->store, cells * size * axis.terms, &axis.locator.pieces));
     space->scatter_axes[a] = axis;
     return SATEEN_OK;
 }

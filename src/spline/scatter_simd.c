@@ -39,21 +39,20 @@ static bool place_points(batch *points, int a)
     return true;
 }
 
-SATEEN_ALWAYS_INLINE void tabulate_sized(const sateen_scatter_axis *axis, int count, int size,
+SATEEN_ALWAYS_INLINE void tabulate_sized(const double *pieces, int count, int64_t size, int terms,
                                          bool wants_slopes, axis_batch *out)
 {
-    int terms = axis->terms;
     for (int64_t i = 0; i < count; i++) {
-        const double *piece = axis->locator.pieces + (int64_t)out->cells[i] * size * size;
         sateen_vec xi = sateen_vec_splat(out->xi[i]);
-        for (int a = 0; a < size; a += SATEEN_LANES) {
-            int lanes = size - a < SATEEN_LANES ? size - a : SATEEN_LANES;
-            sateen_vec value = sateen_vec_load_first(piece + (size - 1) * size + a, lanes);
+        for (int a = 0; a < terms; a += SATEEN_LANES) {
+            const double *powers = pieces + out->cells[i] * size * terms + a;
+            int lanes = (int)sateen_min(terms - a, SATEEN_LANES);
+            sateen_vec value = sateen_vec_load_first(powers + (size - 1) * terms, lanes);
             sateen_vec slope = {0};
             for (int64_t power = size - 2; power >= 0; power--) {
                 slope = sateen_vec_fma(slope, xi, value);
                 value = sateen_vec_fma(value, xi,
-                                       sateen_vec_load_first(piece + power * size + a, lanes));
+                                       sateen_vec_load_first(powers + power * terms, lanes));
             }
             sateen_vec_store(out->values + i * terms + a, value);
             if (wants_slopes)
@@ -65,11 +64,12 @@ SATEEN_ALWAYS_INLINE void tabulate_sized(const sateen_scatter_axis *axis, int co
 SATEEN_ALWAYS_INLINE void tabulate(const sateen_scatter_axis *axis, int count, bool wants_slopes,
                                    axis_batch *out)
 {
-    switch (axis->size) {
-    case 2: tabulate_sized(axis, count, 2, wants_slopes, out); break;
-    case 3: tabulate_sized(axis, count, 3, wants_slopes, out); break;
-    case 4: tabulate_sized(axis, count, 4, wants_slopes, out); break;
-    default: tabulate_sized(axis, count, axis->size, wants_slopes, out);
+    const double *pieces = axis->locator.pieces;
+    switch (axis->terms == axis->size ? axis->size : 0) {
+    case 2: tabulate_sized(pieces, count, 2, 2, wants_slopes, out); break;
+    case 3: tabulate_sized(pieces, count, 3, 3, wants_slopes, out); break;
+    case 4: tabulate_sized(pieces, count, 4, 4, wants_slopes, out); break;
+    default: tabulate_sized(pieces, count, axis->size, axis->terms, wants_slopes, out);
     }
 }
 

@@ -47,6 +47,16 @@ static inline bool sateen_is_masked(const sateen_spline_axis *axis, int64_t i)
     return (i == 0 && axis->dirichlet[0]) || (i == axis->size - 1 && axis->dirichlet[1]);
 }
 
+/* How many coefficients a cell touches. In a short periodic direction, its functions share some. */
+static inline int sateen_axis_terms(const sateen_spline_axis *axis)
+{
+    int size = axis->basis.degree + 1, period = axis->locator.period;
+    return period && period < size ? period : size;
+}
+
+/* Turns `from[row][function of a cell]` into `to[row][term]`, by adding. They may be one array. */
+void sateen_axis_fold(const sateen_spline_axis *axis, int64_t rows, const double *from, double *to);
+
 /* Writes a derivative of a cell's functions at the reference coordinate `xi`. */
 void sateen_axis_values(const sateen_spline_axis *axis, int64_t cell, double xi, int derivative,
                         double *values);

@@ -24,7 +24,7 @@ static sateen_status plan_axis(const sateen_spline_space *space, int axis,
 {
     const sateen_spline_axis *functions = &space->axes[axis];
     const sateen_locator *locator = &functions->locator;
-    int terms = functions->basis.degree + 1, direction = axis - sateen_first_axis(space);
+    int terms = sateen_axis_terms(functions), direction = axis - sateen_first_axis(space);
     int64_t reach = (int64_t)locator->shift * (locator->end - locator->begin) + terms, *numbers;
     double *factors;
     *plan = (grid_axis){.count = line->count, .terms = terms};
@@ -39,11 +39,12 @@ static sateen_status plan_axis(const sateen_spline_space *space, int axis,
             snprintf(what, sizeof what, "point %lld of line %d", (long long)i, direction);
             return sateen_refuse_coordinate(locator, direction, line->points[i], what);
         }
+        double values[SATEEN_MOST_CELL_FUNCTIONS];
         sateen_axis_values(functions, place.cell, place.xi,
-                           (int)sateen_min(line->derivative, terms), factors + i * terms);
+                           (int)sateen_min(line->derivative, SATEEN_MOST_CELL_FUNCTIONS), values);
+        sateen_axis_fold(functions, 1, values, factors + i * terms);
         for (int a = 0; a < terms; a++) {
-            int distinct = locator->period ? a % locator->period : a;
-            int position = sateen_coefficient_position(locator, place.cell, distinct);
+            int position = sateen_coefficient_position(locator, place.cell, a);
             if (numbers[position] == 0) {
                 plan->positions[plan->needed] = position;
                 numbers[position] = ++plan->needed;

@@ -33,43 +33,44 @@ static int reach(int cells, int shift, int size)
     return (cells - 1) * shift + size;
 }
 
-/* A diagonal entry is the integral of a test function times all trial functions of its number,
- * which in a short periodic direction may be several of a cell. */
+/* Tabulates the owned cells. `size` counts the functions of a cell with distinct coefficients. */
+static sateen_status tabulate_role(sateen_tiles *tiles, const sateen_spline_space *space, int a,
+                                   sateen_role role, int *size, double **table)
+{
+    const sateen_box *owned = &tiles->points->owned;
+    SATEEN_TRY(sateen_points_tabulate(tiles->points, space, a, role, owned->begin[a], owned->end[a],
+                                      &tiles->store.host, table));
+    *size = sateen_axis_terms(&space->axes[a]);
+    sateen_axis_fold(&space->axes[a], sateen_box_extent(owned, a) * tiles->points->per_group[a],
+                     *table, *table);
+    return SATEEN_OK;
+}
+
+/* A diagonal entry is the integral of a test function times the trial function of its number. */
 static void square_table(const sateen_tile_axis *axis, const double *trial, double *test)
 {
-    int step = axis->period ? axis->period : SATEEN_MOST_CELL_FUNCTIONS;
-    for (int64_t point = 0; point < (int64_t)axis->cells * axis->points; point++) {
-        for (int a = 0; a < axis->test_size; a++) {
-            double sum = 0;
-            for (int b = a % step; b < axis->trial_size; b += step)
-                sum += trial[point * axis->trial_size + b];
-            test[point * axis->test_size + a] *= sum;
-        }
-    }
+    for (int64_t point = 0; point < (int64_t)axis->cells * axis->points; point++)
+        for (int a = 0; a < axis->test_size; a++)
+            test[point * axis->test_size + a] *=
+                a < axis->trial_size ? trial[point * axis->trial_size + a] : 0;
 }
 
 static sateen_status tabulate(sateen_tiles *tiles, int place, const sateen_spline_space *trial,
                               const sateen_spline_space *test)
 {
-    const sateen_points *points = tiles->points;
-    int a = points->order[place];
-    int64_t begin = points->owned.begin[a], end = points->owned.end[a];
+    int a = tiles->points->order[place];
     sateen_tile_axis *axis = &tiles->job.axes[place];
-    *axis = (sateen_tile_axis){.cells = (int)(end - begin),
-                               .points = points->per_group[a],
-                               .test_size = test->axes[a].basis.degree + 1,
+    *axis = (sateen_tile_axis){.cells = (int)sateen_box_extent(&tiles->points->owned, a),
+                               .points = tiles->points->per_group[a],
                                .row_shift = test->axes[a].basis.multiplicity,
                                .trial_size = 1,
                                .column_shift = 1};
-    sateen_arena *arena = &tiles->store.host;
-    int64_t count = (end - begin) * axis->points;
+    int64_t count = (int64_t)axis->cells * axis->points;
     double *tests, *trials;
-    SATEEN_TRY(sateen_points_tabulate(points, test, a, SATEEN_TEST, begin, end, arena, &tests));
+    SATEEN_TRY(tabulate_role(tiles, test, a, SATEEN_TEST, &axis->test_size, &tests));
     if (trial) {
-        SATEEN_TRY(
-            sateen_points_tabulate(points, trial, a, SATEEN_TRIAL, begin, end, arena, &trials));
+        SATEEN_TRY(tabulate_role(tiles, trial, a, SATEEN_TRIAL, &axis->trial_size, &trials));
         axis->trial = trials;
-        axis->trial_size = trial->axes[a].basis.degree + 1;
         axis->column_shift = trial->axes[a].basis.multiplicity;
         axis->period = trial->axes[a].locator.period;
         if (!tiles->has_x) square_table(axis, trials, tests);
@@ -100,11 +101,14 @@ static void fit_tile(sateen_tile_axis *axis, int most)
 static void shape_for_cpu(sateen_tiles *tiles)
 {
     enum { LINE_POINTS = 256, PLANE_POINTS = 4096, ENOUGH_TILES = 32, LEAST_CELLS = 4 };
+    enum { SAMPLED_POINTS = 1 << 16 };
     sateen_tile_axis *axes = tiles->job.axes;
     fit_tile(&axes[2], LINE_POINTS / axes[2].points);
     int line = axes[2].tile_cells * axes[2].points;
     fit_tile(&axes[1], (int)sateen_min(16, PLANE_POINTS / (line * axes[1].points)));
-    fit_tile(&axes[0], tiles->has_x ? 32 : 8);
+    int cell_points = axes[0].points * axes[1].tile_cells * axes[1].points * line;
+    int64_t sampled_cells = sateen_max(8, sateen_min(32, SAMPLED_POINTS / cell_points));
+    fit_tile(&axes[0], tiles->has_x ? 32 : (int)sampled_cells);
     for (int a = 0; a < 2; a++)
         while (tile_count(axes) < ENOUGH_TILES && axes[a].tile_cells >= 2 * LEAST_CELLS)
             fit_tile(&axes[a], (axes[a].tile_cells + 1) / 2);
@@ -255,7 +259,7 @@ static sateen_status build(sateen_tiles *tiles, const sateen_spline_space *trial
         partials *= tiles->grid.end[a] * axis->tile_rows;
         SATEEN_TRY(plan_gather(tiles, a, test->axes[tiles->points->order[a]].locator.period));
     }
-    SATEEN_TRY(sateen_store_doubles(&tiles->store, partials, &tiles->job.partials));
+    SATEEN_TRY(sateen_store_zeros(&tiles->store, partials, &tiles->job.partials));
     tiles->gather.partials = tiles->job.partials;
     if (!sateen_halo_is_split(&test->vectors->halo)) return SATEEN_OK;
     return sateen_vector_create(test->vectors, &tiles->spilled);
@@ -327,6 +331,25 @@ static sateen_status run_tiles(sateen_tiles *tiles, const sateen_box *box, const
     return SATEEN_OK;
 }
 
+/* Adds the line's partial sums along axes 0 and 1 onto its first ones, and then along axis 2. */
+static void gather_line(sateen_gather_job job, int64_t length, int i, int j)
+{
+    double *total = NULL;
+    for (int a = job.axes[0].starts[i]; a < job.axes[0].starts[i + 1]; a++) {
+        for (int b = job.axes[1].starts[j]; b < job.axes[1].starts[j + 1]; b++) {
+            double *line = job.partials + job.axes[0].offsets[a] + job.axes[1].offsets[b];
+            if (!total) {
+                total = line;
+                continue;
+            }
+#pragma omp simd
+            for (int64_t at = 0; at < length; at++) total[at] += line[at];
+        }
+    }
+    for (int k = 0; total && k < job.axes[2].rows; k++)
+        sateen_gather_store(&job, i, j, k, sateen_gather_along(&job, total, k));
+}
+
 static sateen_status gather(sateen_tiles *tiles, double alpha, double beta, sateen_vector *y)
 {
     sateen_context *ctx = tiles->store.ctx;
@@ -341,10 +364,9 @@ static sateen_status gather(sateen_tiles *tiles, double alpha, double beta, sate
         return sateen_cuda_launch(ctx->cuda, &tiles->gather_kernel,
                                   sateen_ceil_div(rows, SATEEN_GATHER_THREADS), &job);
 #pragma omp parallel for num_threads(ctx->threads) if (rows > THREADED_ROWS)
-    for (int64_t line = 0; line < lines; line++) {
-        int i = (int)(line / job.axes[1].rows), j = (int)(line % job.axes[1].rows);
-        for (int k = 0; k < job.axes[2].rows; k++) sateen_gather_row(&job, i, j, k);
-    }
+    for (int64_t line = 0; line < lines; line++)
+        gather_line(job, tiles->job.axes[1].partial_stride, (int)(line / job.axes[1].rows),
+                    (int)(line % job.axes[1].rows));
     return SATEEN_OK;
 }
 

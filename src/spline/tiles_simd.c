@@ -4,7 +4,7 @@
 
 #include "spline/lines.h"
 
-enum { MOST_TERMS = SATEEN_MAX_SPLINE_POINTS };
+enum { MOST_TERMS = SATEEN_MAX_SPLINE_POINTS, MOST_SPREAD = 4 };
 
 typedef struct {
     const sateen_tile_job *job;
@@ -111,33 +111,70 @@ static void expand_plane(const tile_state *tile, int column)
             sateen_sum_lines(&sum, tile->length, plane);
 }
 
+static void prefetch_line(const double *line, int64_t length)
+{
+    for (int64_t at = 0; at < length; at += 8) __builtin_prefetch(line + at, 0, 2);
+}
+
+/* Adds a line of each of a cell's planes of points to the planes of its rows, of which the first
+ * `begun` hold sums already. */
+SATEEN_ALWAYS_INLINE void spread_sized(const sateen_line_sum *in, int size, int begun,
+                                       int64_t length, double *const *out, int64_t line)
+{
+    enum { VECTORS = 2 };
+    for (int64_t at = 0; at < length; at += (int64_t)VECTORS * SATEEN_LANES) {
+        /* The last vector of an odd count is taken twice. */
+        int64_t places[VECTORS] = {at, at + SATEEN_LANES < length ? at + SATEEN_LANES : at};
+        sateen_vec sums[MOST_SPREAD][VECTORS];
+        for (int a = 0; a < size; a++)
+            for (int v = 0; v < VECTORS; v++)
+                sums[a][v] = a < begun ? sateen_vec_load(out[a] + line + places[v]) : (sateen_vec){0};
+        for (int64_t q = 0; q < in->terms; q++) {
+            for (int v = 0; v < VECTORS; v++) {
+                sateen_vec value = sateen_vec_load(in->base + in->offsets[q] + places[v]);
+                for (int a = 0; a < size; a++)
+                    sums[a][v] = sateen_vec_fma(
+                        sateen_vec_splat(in->factors[q * in->factor_stride + a]), value, sums[a][v]);
+            }
+        }
+        for (int a = 0; a < size; a++)
+            for (int v = 0; v < VECTORS; v++) sateen_vec_store(out[a] + line + places[v], sums[a][v]);
+    }
+}
+
+/* The same for any number of rows, which is the stride of the factors. */
+static void spread(sateen_line_sum in, int begun, int64_t length, double *const *out, int64_t line)
+{
+    for (int left = (int)in.factor_stride; left > 0; left -= MOST_SPREAD) {
+        switch (left) {
+        case 1: spread_sized(&in, 1, begun, length, out, line); break;
+        case 2: spread_sized(&in, 2, begun, length, out, line); break;
+        case 3: spread_sized(&in, 3, begun, length, out, line); break;
+        default: spread_sized(&in, MOST_SPREAD, begun, length, out, line);
+        }
+        in.factors += MOST_SPREAD;
+        out += MOST_SPREAD;
+        begun -= MOST_SPREAD;
+    }
+}
+
 static void contract_plane(const tile_state *tile, int row)
 {
     const sateen_tile_axis *axis = &tile->job->axes[1];
     int64_t pitch = tile->layout->pitch, cells = tile->spans[1].cells;
-    double *rows = tile->scratch + tile->layout->rows;
+    double *rows = tile->scratch + tile->layout->rows, *out[SATEEN_MOST_CELL_FUNCTIONS];
+    for (int a = 0; a < axis->test_size; a++) out[a] = rows + a * pitch;
     for (int64_t cell = 0; cell < cells; cell++) {
-        for (int a = 0; a < axis->test_size; a++) {
-            double *line = rows + (cell * axis->row_shift + a) * pitch;
-            bool is_begun = cell > 0 && a + axis->row_shift < axis->test_size;
-            sateen_line_sum sum = {out_plane(tile, row) + cell * axis->points * pitch,
-                                   tile->lines,
-                                   tile->test[1] + cell * axis->points * axis->test_size + a,
-                                   axis->test_size,
-                                   axis->points,
-                                   .start = is_begun ? line : NULL};
-            sateen_sum_lines(&sum, tile->length, line);
-        }
+        sateen_line_sum in = {out_plane(tile, row) + cell * axis->points * pitch, tile->lines,
+                              tile->test[1] + cell * axis->points * axis->test_size,
+                              axis->test_size, .terms = axis->points};
+        spread(in, cell ? axis->test_size - axis->row_shift : 0, tile->length, out,
+               cell * axis->row_shift * pitch);
     }
     double *partials = tile->job->partials + row * tile->job->axes[0].partial_stride;
     for (int a = 0; a < SATEEN_AXES; a++) partials += tile->spans[a].partial_offset;
     for (int64_t j = 0; j < (cells - 1) * axis->row_shift + axis->test_size; j++)
         contract_line(tile, rows + j * pitch, partials + j * axis->partial_stride);
-}
-
-static void prefetch_line(const double *line, int64_t length)
-{
-    for (int64_t at = 0; at < length; at += 8) __builtin_prefetch(line + at, 0, 2);
 }
 
 static void integrate_cell(const tile_state *tile, int cell)
@@ -171,16 +208,10 @@ static void integrate_cell(const tile_state *tile, int cell)
             sateen_sum_lines(&sum, tile->length, products + q * pitch);
             prefetch_line(weight + next, tile->length);
         }
-        for (int a = 0; a < axis->test_size; a++) {
-            bool is_begun = cell > 0 && a + axis->row_shift < axis->test_size;
-            sateen_line_sum sum = {job->x ? products : weights,
-                                   job->x ? tile->lines : weight_offsets,
-                                   tile->test[0] + first_point * axis->test_size + a,
-                                   axis->test_size,
-                                   axis->points,
-                                   .start = is_begun ? out[a] + line * pitch : NULL};
-            sateen_sum_lines(&sum, tile->length, out[a] + line * pitch);
-        }
+        sateen_line_sum in = {job->x ? products : weights, job->x ? tile->lines : weight_offsets,
+                              tile->test[0] + first_point * axis->test_size, axis->test_size,
+                              .terms = axis->points};
+        spread(in, cell ? axis->test_size - axis->row_shift : 0, tile->length, out, line * pitch);
     }
 }
 

@@ -146,18 +146,30 @@ static void finish_with(builder *b, sateen_node node, sateen_value value)
         release(b, value);
 }
 
+/* Whether the points of one direction are its modes already, as in a plan that only samples. */
+static bool holds_modes(const sateen_problem *problem, sateen_slots slots)
+{
+    if (slots.modes || __builtin_popcount(slots.points) != 1) return false;
+    const sateen_transform_axis *axis = &problem->transform.axes[__builtin_ctz(slots.points)];
+    bool is_identity = axis->modes == axis->rule.count;
+    for (int e = 0; is_identity && e < axis->modes; e++)
+        for (int p = 0; p < axis->modes; p++) is_identity &= axis->matrix[e][p] == (e == p);
+    return is_identity;
+}
+
 static sateen_status add_output(builder *b, int output)
 {
     const sateen_pass *pass = b->program->pass;
     sateen_node node = pass->outputs[output];
     sateen_value value = b->values[node];
-    while (value.slots.points & pass->contracted) {
+    while (value.slots.points & pass->contracted && !holds_modes(b->problem, value.slots)) {
         sateen_value next;
         SATEEN_TRY(add_contraction(b, value, &next));
         finish_with(b, node, value);
         value = next;
     }
     finish_with(b, node, value);
+    value.slots = sateen_slots_contracted(value.slots, pass->contracted);
 
     bool is_table = pass->rows > 0;
     sateen_instruction *instruction = add(b, is_table ? SATEEN_DO_STORE : SATEEN_DO_WRITE_MODES,

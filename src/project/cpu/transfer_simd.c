@@ -4,6 +4,17 @@
 #include "project/cpu/stream.h"
 #include "runtime/integer.h"
 
+#if SATEEN_LANES == 8
+#define LOW_HALVES 0, 8, 1, 9, 2, 10, 3, 11
+#define HIGH_HALVES 4, 12, 5, 13, 6, 14, 7, 15
+#elif SATEEN_LANES == 4
+#define LOW_HALVES 0, 4, 1, 5
+#define HIGH_HALVES 2, 6, 3, 7
+#else
+#define LOW_HALVES 0, 2
+#define HIGH_HALVES 1, 3
+#endif
+
 /* Lanes whose cells are evenly spaced in an array. */
 typedef struct {
     int64_t offset, step;
@@ -148,6 +159,25 @@ void SATEEN_ISA_NAME(sateen_block_fetch)(const sateen_block *block,
             fill(to + row * block->width, block->width, instruction->constants[row]);
 }
 
+/* As stage(), for a power of two of rows. Each round zips the first half with the second. */
+SATEEN_ALWAYS_INLINE void interleave(const double *restrict from, int64_t rows, int64_t width,
+                                     int cells, double *restrict to)
+{
+    for (int64_t first = 0; first < cells; first += SATEEN_LANES) {
+        sateen_vec tile[4], zipped[4];
+        for (int64_t i = 0; i < rows; i++) tile[i] = sateen_vec_load(from + i * width + first);
+        for (int64_t round = 1; round < rows; round *= 2) {
+            for (int64_t i = 0; i < rows / 2; i++) {
+                zipped[2 * i] = sateen_vec_shuffle(tile[i], tile[i + rows / 2], LOW_HALVES);
+                zipped[2 * i + 1] = sateen_vec_shuffle(tile[i], tile[i + rows / 2], HIGH_HALVES);
+            }
+            for (int64_t i = 0; i < rows; i++) tile[i] = zipped[i];
+        }
+        for (int64_t i = 0; i < rows; i++)
+            sateen_vec_store(to + first * rows + i * SATEEN_LANES, tile[i]);
+    }
+}
+
 /* Transposes rows into cells. A last tile overlaps the one before, or else spills into the next
  * cell, which is written after it. */
 static void stage(const double *restrict from, int64_t rows, int width, int cells,
@@ -173,10 +203,19 @@ void SATEEN_ISA_NAME(sateen_block_deliver)(const sateen_block *block, const doub
 {
     const sateen_job *job = block->job;
     int64_t rows = sateen_coefficient_rows(job->problem, job->program->pass);
-    if (rows > 1) stage(coefficients, rows, block->width, block->cells, staging);
-    const double *from = rows > 1 ? staging : coefficients;
     span spans[SATEEN_WIDEST_BLOCK];
     int count = find_spans(block, job->slab->out_strides, spans);
+    bool is_direct = (rows == 2 || rows == 4) && count == 1 && spans[0].step == rows &&
+                     block->cells % SATEEN_LANES == 0 && !job->streams;
+    if (is_direct) staging = job->slab->out + spans[0].offset;
+    if (rows == 2)
+        interleave(coefficients, 2, block->width, block->cells, staging);
+    else if (rows == 4)
+        interleave(coefficients, 4, block->width, block->cells, staging);
+    else if (rows > 1)
+        stage(coefficients, rows, block->width, block->cells, staging);
+    if (is_direct) return;
+    const double *from = rows > 1 ? staging : coefficients;
     for (int s = 0; s < count; s++) {
         int together = spans[s].step == rows ? spans[s].length : 1;
         for (int i = 0; i < spans[s].length; i += together, from += together * rows) {

@@ -32,14 +32,14 @@ template <int AXIS> struct point_basis {
         sateen_place place = {axis.locator.begin};
         bool is_inside = sateen_find_place(&axis.locator, __ldg(point + DIRECTION), &place);
         cell = place.cell;
-        const double *piece = axis.locator.pieces + (int64_t)place.cell * (SIZE * SIZE);
+        const double *piece = axis.locator.pieces + (int64_t)place.cell * (SIZE * TERMS);
         SATEEN_UNROLL
         for (int s = 0; s < SHARE; s++) {
             const double *powers = piece + min(s * LANES + lane, TERMS - 1);
             SATEEN_UNROLL
             for (int power = SIZE - 1; power >= 0; power--) {
                 slopes[s] = fma(slopes[s], place.xi, values[s]);
-                values[s] = fma(values[s], place.xi, __ldg(powers + power * SIZE));
+                values[s] = fma(values[s], place.xi, __ldg(powers + power * TERMS));
             }
             slopes[s] *= place.stretch;
         }

@@ -7,8 +7,7 @@
 
 enum { SATEEN_SCATTER_THREADS = 256 };
 
-/* A cell has `size` functions. In a short periodic direction some share a coefficient, and the
- * locator's pieces hold their sums, which leaves `terms` of them. */
+/* The locator's pieces are [cell][power][term], with `size` powers. */
 typedef struct {
     sateen_locator locator;
     int size, terms;

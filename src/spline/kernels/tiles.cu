@@ -225,7 +225,12 @@ SATEEN_KERNEL(gather, sateen_gather_job, SATEEN_GATHER_THREADS, 6)
 {
     int64_t at = (int64_t)blockIdx.x * SATEEN_GATHER_THREADS + threadIdx.x;
     int64_t line = at / args.axes[2].rows, i = line / args.axes[1].rows;
-    if (i < args.axes[0].rows)
-        sateen_gather_row(&args, (int)i, (int)(line - i * args.axes[1].rows),
-                          (int)(at - line * args.axes[2].rows));
+    if (i >= args.axes[0].rows) return;
+    int j = (int)(line - i * args.axes[1].rows), k = (int)(at - line * args.axes[2].rows);
+    double sum = 0;
+    for (int a = args.axes[0].starts[i]; a < args.axes[0].starts[i + 1]; a++)
+        for (int b = args.axes[1].starts[j]; b < args.axes[1].starts[j + 1]; b++)
+            sum += sateen_gather_along(
+                &args, args.partials + args.axes[0].offsets[a] + args.axes[1].offsets[b], k);
+    sateen_gather_store(&args, (int)i, j, k, sum);
 }

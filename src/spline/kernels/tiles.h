@@ -66,21 +66,22 @@ typedef struct {
         int rows;
         int64_t y_stride;
     } axes[SATEEN_AXES];
-    const double *partials;
+    double *partials; /* The CPU overwrites them. */
     double *y;
     double alpha, beta;
 } sateen_gather_job;
 
-SATEEN_INLINE void sateen_gather_row(const sateen_gather_job *job, int i, int j, int k)
+/* The share of row k of axis 2 in a line of partial sums. */
+SATEEN_INLINE double sateen_gather_along(const sateen_gather_job *job, const double *line, int k)
 {
     double sum = 0;
-    for (int a = job->axes[0].starts[i]; a < job->axes[0].starts[i + 1]; a++) {
-        for (int b = job->axes[1].starts[j]; b < job->axes[1].starts[j + 1]; b++) {
-            const double *line = job->partials + job->axes[0].offsets[a] + job->axes[1].offsets[b];
-            for (int c = job->axes[2].starts[k]; c < job->axes[2].starts[k + 1]; c++)
-                sum += line[job->axes[2].offsets[c]];
-        }
-    }
+    for (int c = job->axes[2].starts[k]; c < job->axes[2].starts[k + 1]; c++)
+        sum += line[job->axes[2].offsets[c]];
+    return sum;
+}
+
+SATEEN_INLINE void sateen_gather_store(const sateen_gather_job *job, int i, int j, int k, double sum)
+{
     double *y =
         job->y + i * job->axes[0].y_stride + j * job->axes[1].y_stride + k * job->axes[2].y_stride;
     *y = job->beta == 0 ? job->alpha * sum : job->alpha * sum + job->beta * *y;
