@@ -14,6 +14,16 @@ static const sateen_parameter *find_parameter(sateen_parameters given, const cha
     return NULL;
 }
 
+void sateen_point_set_parameters(const sateen_graph *graph, sateen_parameters given, double *values)
+{
+    for (sateen_node n = 0; n < graph->count; n++) {
+        if (graph->nodes[n].op != SATEEN_OP_PARAMETER) continue;
+        const sateen_parameter *found =
+            find_parameter(given, graph->parameters[graph->nodes[n].index]);
+        values[n] = found ? found->value : NAN;
+    }
+}
+
 /* The results of calls follow the nodes' values, and a call's own value says where. */
 sateen_status sateen_point_prepare(const sateen_graph *graph, sateen_parameters given,
                                    double **values)
@@ -34,9 +44,7 @@ sateen_status sateen_point_prepare(const sateen_graph *graph, sateen_parameters 
     }
     *values = malloc(length * sizeof **values);
     if (!*values) return sateen_fail(SATEEN_NO_MEMORY, "cannot allocate a graph's values");
-    for (sateen_node n = 0; n < graph->count; n++)
-        if (graph->nodes[n].op == SATEEN_OP_PARAMETER)
-            (*values)[n] = find_parameter(given, graph->parameters[graph->nodes[n].index])->value;
+    sateen_point_set_parameters(graph, given, *values);
     return SATEEN_OK;
 }
 

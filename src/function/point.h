@@ -19,6 +19,10 @@ sateen_status sateen_function_evaluate_with(const sateen_function *function,
 sateen_status sateen_point_prepare(const sateen_graph *graph, sateen_parameters given,
                                    double **values);
 
+/* The part of that which gives the parameters' nodes their values. A missing one is NaN. */
+void sateen_point_set_parameters(const sateen_graph *graph, sateen_parameters given,
+                                 double *values);
+
 /* Writes the value of node n to values[n]. Call it in the library's floating-point mode. */
 sateen_status sateen_point_evaluate(const sateen_graph *graph, double time, const double *x,
                                     double *values);

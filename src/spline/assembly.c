@@ -11,8 +11,6 @@
 #include "spline/assembly_gpu.h"
 #include "spline/tiles.h"
 
-enum { WIDEST_VECTOR = 8 };
-
 /* Its axes are in the points' order. */
 struct sateen_assembly {
     sateen_store store;
@@ -83,7 +81,7 @@ static sateen_status plan_axis(sateen_assembly *assembly, int place,
     *axis = (sateen_assembly_axis){
         .terms = window * points->per_group[a],
         .slots = band->slots,
-        .pitch = place == 2 ? (int)sateen_round_up(band->slots, WIDEST_VECTOR) : band->slots,
+        .pitch = place == 2 ? (int)sateen_round_up(band->slots, SATEEN_MOST_LANES) : band->slots,
         .test_size = test_size,
         .trial_size = trial_size,
         .first_cell = first_cell,
@@ -185,7 +183,7 @@ static sateen_status prepare_cpu(sateen_assembly *assembly)
     sateen_strip_layout *layout = &assembly->layout;
     int64_t rows = sateen_min(SATEEN_STRIP_ROWS, axes[2].rows);
     int64_t pairs = sateen_round_up((int64_t)axes[0].slots * axes[1].slots, SATEEN_STRIP_GROUP);
-    layout->pitch = sateen_round_up((rows - 1) * axes[2].points + axes[2].terms, WIDEST_VECTOR);
+    layout->pitch = sateen_round_up((rows - 1) * axes[2].points + axes[2].terms, SATEEN_MOST_LANES);
     layout->pairs = (int64_t)axes[0].terms * axes[1].slots * layout->pitch;
     layout->rows = layout->pairs + pairs * layout->pitch;
     layout->size = layout->rows + (rows * pairs + 1) * axes[2].pitch;

@@ -64,8 +64,7 @@ static bool is_dense(const sateen_assembly_axis *axes)
 
 static void prefetch_row(const double *row, int64_t size)
 {
-    enum { CACHE_LINE = 8 };
-    for (int64_t at = 0; at < size + CACHE_LINE - 1; at += CACHE_LINE)
+    for (int64_t at = 0; at < size + SATEEN_LINE_DOUBLES - 1; at += SATEEN_LINE_DOUBLES)
         __builtin_prefetch(row + at, 1, 2);
 }
 

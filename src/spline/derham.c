@@ -48,6 +48,7 @@ static sateen_status check_orientation(sateen_sampler *sampler, const sateen_fun
 {
     sateen_range range;
     SATEEN_TRY(sateen_sampler_init(sampler, points, determinant, 0));
+    SATEEN_TRY(sateen_sampler_visit_host(sampler));
     SATEEN_TRY(sateen_find_range(sampler, SATEEN_MASS_INPUTS(), &range));
     if (sateen_range_smallest(&range) > 0) return SATEEN_OK;
     const int64_t *zero_at = range.low == 0 ? range.low_at : range.high_at;

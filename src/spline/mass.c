@@ -192,9 +192,19 @@ static sateen_status choose_form(sateen_mass *mass, const sateen_mass_inputs *in
                                  &block->separated);
 }
 
+static sateen_status prepare_survey(void *argument, int b)
+{
+    sateen_mass_block *block = &((sateen_mass *)argument)->blocks[b];
+    if (block->form == SATEEN_MASS_ZERO || block->twin || block->sampler.is_constant)
+        return SATEEN_OK;
+    SATEEN_TRY(sateen_sampler_visit_host(&block->sampler));
+    return sateen_sampler_prepare(&block->sampler);
+}
+
 /* Finds the blocks that vanish or separate. */
 static sateen_status examine_weight(sateen_mass *mass, const sateen_mass_inputs *inputs)
 {
+    SATEEN_TRY(sateen_build_all(mass->store.ctx, block_count(mass), prepare_survey, mass));
     for (int b = 0; b < block_count(mass); b++) {
         sateen_mass_block *block = &mass->blocks[b];
         if (block->twin)
@@ -207,50 +217,52 @@ static sateen_status examine_weight(sateen_mass *mass, const sateen_mass_inputs 
     for (int b = 0; b < block_count(mass) && !mass->updatable && status == SATEEN_OK; b++)
         status = choose_form(mass, inputs, b, &arena);
     sateen_arena_free(&arena);
+    for (int b = 0; b < block_count(mass); b++) sateen_sampler_leave_host(&mass->blocks[b].sampler);
     return status;
 }
 
-static sateen_status prepare_stored(sateen_mass_block *block)
-{
-    block->owns_matrix = !block->matrix;
-    if (block->owns_matrix)
-        SATEEN_TRY(sateen_stencil_create(block->trial->vectors, block->test->vectors, NULL,
-                                         &block->matrix));
-    SATEEN_TRY(sateen_sampler_prepare(block->twin ? &block->twin->sampler : &block->sampler));
-    return sateen_assembly_create(&block->mass->points, block->trial, block->test, block->matrix,
-                                  &block->assembly);
-}
-
-static sateen_status prepare_matrix_free(sateen_mass_block *block)
+static sateen_status allocate_block(sateen_mass_block *block)
 {
     sateen_mass *mass = block->mass;
-    block->form = SATEEN_MASS_MATRIX_FREE;
+    if (block->form == SATEEN_MASS_AUTO) block->form = SATEEN_MASS_MATRIX_FREE;
+    block->owns_matrix = block->form == SATEEN_MASS_STORED && !block->matrix;
+    if (block->owns_matrix)
+        return sateen_stencil_create(block->trial->vectors, block->test->vectors, NULL,
+                                     &block->matrix);
+    if (block->form != SATEEN_MASS_MATRIX_FREE) return SATEEN_OK;
     if (block->twin) {
         block->weights = block->twin->weights;
-    } else {
-        int64_t count = owned_points(mass);
-        SATEEN_TRY(sateen_sampler_prepare(&block->sampler));
-        SATEEN_TRY(
-            sateen_store_doubles(&mass->store, count + SATEEN_WEIGHT_MARGIN, &block->weights));
-        SATEEN_TRY(sateen_zero(mass->store.ctx, block->weights + count,
-                               SATEEN_WEIGHT_MARGIN * sizeof(double)));
+        return SATEEN_OK;
     }
+    int64_t count = owned_points(mass);
+    SATEEN_TRY(sateen_store_doubles(&mass->store, count + SATEEN_WEIGHT_MARGIN, &block->weights));
+    return sateen_zero(mass->store.ctx, block->weights + count,
+                       SATEEN_WEIGHT_MARGIN * sizeof(double));
+}
+
+/* Each block has two plans: one samples its weight, and one integrates. */
+static sateen_status make_plan(void *argument, int index)
+{
+    sateen_mass *mass = argument;
+    sateen_mass_block *block = &mass->blocks[index / 2];
+    if (block->form != SATEEN_MASS_STORED && block->form != SATEEN_MASS_MATRIX_FREE)
+        return SATEEN_OK;
+    if (index % 2) return block->twin ? SATEEN_OK : sateen_sampler_prepare(&block->sampler);
+    if (block->form == SATEEN_MASS_STORED)
+        return sateen_assembly_create(&mass->points, block->trial, block->test, block->matrix,
+                                      &block->assembly);
     return sateen_tiles_create(SATEEN_TILES_PRODUCT, &mass->points, block->trial, block->test,
                                &block->product);
 }
 
 static sateen_status prepare_blocks(sateen_mass *mass)
 {
+    for (int b = 0; b < block_count(mass); b++) SATEEN_TRY(allocate_block(&mass->blocks[b]));
+    SATEEN_TRY(sateen_build_all(mass->store.ctx, 2 * block_count(mass), make_plan, mass));
     int64_t workspace = 0;
-    for (int b = 0; b < block_count(mass); b++) {
-        sateen_mass_block *block = &mass->blocks[b];
-        if (block->form == SATEEN_MASS_STORED) {
-            SATEEN_TRY(prepare_stored(block));
-            workspace = sateen_max(workspace, sateen_assembly_workspace(block->assembly));
-        } else if (block->form == SATEEN_MASS_AUTO || block->form == SATEEN_MASS_MATRIX_FREE) {
-            SATEEN_TRY(prepare_matrix_free(block));
-        }
-    }
+    for (int b = 0; b < block_count(mass); b++)
+        if (mass->blocks[b].assembly)
+            workspace = sateen_max(workspace, sateen_assembly_workspace(mass->blocks[b].assembly));
     if (workspace == 0) return SATEEN_OK;
     return sateen_alloc(mass->store.ctx, (size_t)workspace * sizeof(double),
                         (void **)&mass->workspace);

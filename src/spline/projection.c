@@ -5,19 +5,23 @@
 #include "project/integrand.h"
 #include "runtime/float_mode.h"
 #include "runtime/integer.h"
-#include "sateen/solver.h"
 #include "spline/collective.h"
 #include "spline/factor.h"
-#include "spline/mass.h"
+#include "spline/finite.h"
+#include "spline/mass_solve.h"
+#include "spline/separable.h"
+#include "spline/tiles.h"
 
 enum { MOST = SATEEN_MAX_SPLINE_COMPONENTS, MOST_WEIGHTED_DEGREES = 21 };
 
 struct sateen_spline_projection {
     sateen_store store;
-    sateen_spline_projection_options options; /* Without the caller's pointers. */
+    sateen_spline_method method;
+    int components;
     sateen_spline_space *spaces[MOST];
     sateen_points points[MOST]; /* Quadratures share the first. */
     sateen_sampler samplers[MOST];
+    sateen_separable *separables[MOST];
     sateen_tiles *tiles[MOST];
     double *workspace;
     sateen_vector *right_sides[MOST];
@@ -26,10 +30,8 @@ struct sateen_spline_projection {
     sateen_vector *estimates[MOST];
     sateen_finite_check overflow_check;
 
-    sateen_function *weight; /* It knows the function's parameters too. */
-    bool weight_may_change;
-    sateen_operator *inverse; /* The exact one, or else the solver's preconditioner. */
-    sateen_solver *solver;
+    sateen_mass_solve *mass_solve;
+    sateen_operator *interpolation; /* From values at the Greville points to coefficients. */
 };
 
 static sateen_status check_functions(const sateen_spline_projection_options *opt, int ndim)
@@ -110,9 +112,9 @@ static sateen_status check_options(sateen_context *ctx, sateen_spline_projection
 
 /* Adds weight * function(map) to the graph. */
 static sateen_status add_integrand(sateen_graph *graph, const sateen_spline_projection_options *opt,
-                                   sateen_node *weights, sateen_node *integrand)
+                                   sateen_node *integrand)
 {
-    sateen_node x[SATEEN_MAX_DIM], mapped[SATEEN_MAX_DIM], values[MOST];
+    sateen_node x[SATEEN_MAX_DIM], mapped[SATEEN_MAX_DIM], values[MOST], weights[MOST * MOST];
     sateen_node time = sateen_leaf(graph, SATEEN_OP_TIME, 0);
     sateen_coordinates(graph, opt->spaces[0]->grid.ndim, x);
     if (opt->map) SATEEN_TRY(sateen_function_inline(graph, opt->map, time, x, mapped));
@@ -135,46 +137,43 @@ static sateen_status add_integrand(sateen_graph *graph, const sateen_spline_proj
     return graph->status;
 }
 
-static bool may_change(const sateen_function *weight)
+/* Each component has three plans: for its samples, their integrals and those of a residual. */
+enum { PLANS = 3 };
+
+static sateen_status make_plan(void *argument, int index)
 {
-    bool changes = weight->graph.parameter_count > 0;
-    bool *needed = calloc((size_t)weight->graph.count, sizeof *needed);
-    if (!needed) return true;
-    for (int c = 0; c < weight->components; c++) needed[weight->outputs[c]] = true;
-    sateen_graph_mark_operands(&weight->graph, needed);
-    for (sateen_node n = 0; n < weight->graph.count; n++) {
-        const sateen_expression *node = &weight->graph.nodes[n];
-        bool is_borrowed =
-            node->op == SATEEN_OP_LOAD && weight->graph.resources[node->index]->array.borrowed;
-        changes |=
-            needed[n] && (node->op == SATEEN_OP_TIME || node->op == SATEEN_OP_CALL || is_borrowed);
-    }
-    free(needed);
-    return changes;
+    sateen_spline_projection *plan = argument;
+    int c = index / PLANS;
+    sateen_spline_space *space = plan->spaces[c];
+    if (index % PLANS == 0) return sateen_sampler_prepare(&plan->samplers[c]);
+    if (plan->method == SATEEN_SPLINE_GREVILLE) return SATEEN_OK;
+    if (index % PLANS == 1)
+        return sateen_tiles_create(SATEEN_TILES_LOAD, plan->points, NULL, space, &plan->tiles[c]);
+    if (plan->refinements == 0) return SATEEN_OK;
+    SATEEN_TRY(sateen_vector_create(space->vectors, &plan->estimates[c]));
+    return sateen_tiles_create(SATEEN_TILES_RESIDUAL, plan->points, space, space,
+                               &plan->residuals[c]);
 }
 
-static sateen_status make_samplers(sateen_spline_projection *plan,
+static sateen_status init_samplers(sateen_spline_projection *plan,
                                    const sateen_spline_projection_options *opt,
-                                   sateen_function *all)
+                                   sateen_function *integrand)
 {
-    sateen_node weights[MOST * MOST];
-    all->graph.limit *= 4;
-    SATEEN_TRY(add_integrand(&all->graph, opt, weights, all->outputs));
-    if (opt->weight) {
-        plan->weight_may_change = may_change(opt->weight);
-        /* A constant weight is integrated before the parameters have values. */
-        const sateen_function *weight = opt->weight;
-        SATEEN_TRY(sateen_function_from_graph(
-            plan->weight_may_change ? &all->graph : &weight->graph, all->ndim, weight->components,
-            plan->weight_may_change ? weights : weight->outputs, &plan->weight));
-    }
-    for (int c = 0; c < opt->components; c++) {
+    integrand->graph.limit *= 4;
+    SATEEN_TRY(add_integrand(&integrand->graph, opt, integrand->outputs));
+    for (int c = 0; c < plan->components; c++) {
         sateen_sampler *sampler = &plan->samplers[c];
+        sateen_points *points = plan->points;
+        if (plan->method == SATEEN_SPLINE_GREVILLE) {
+            points += c;
+            SATEEN_TRY(sateen_points_greville(plan->spaces[c], &plan->store.host, points));
+        } else {
+            SATEEN_TRY(sateen_separable_create(points, plan->spaces[c], integrand, c,
+                                               &plan->separables[c]));
+        }
         snprintf(sampler->name, sizeof sampler->name, "component %d of the function%s", c,
                  opt->weight ? " or its weight" : "");
-        SATEEN_TRY(sateen_sampler_init(
-            sampler, &plan->points[opt->method == SATEEN_SPLINE_GREVILLE ? c : 0], all, c));
-        SATEEN_TRY(sateen_sampler_prepare(sampler));
+        SATEEN_TRY(sateen_sampler_init(sampler, points, integrand, c));
     }
     return SATEEN_OK;
 }
@@ -182,32 +181,23 @@ static sateen_status make_samplers(sateen_spline_projection *plan,
 static sateen_status prepare_sampling(sateen_spline_projection *plan,
                                       const sateen_spline_projection_options *opt)
 {
-    bool interpolates = opt->method == SATEEN_SPLINE_GREVILLE;
-    if (!interpolates)
-        SATEEN_TRY(sateen_points_quadrature(opt->components, plan->spaces, opt->points,
+    if (plan->method != SATEEN_SPLINE_GREVILLE)
+        SATEEN_TRY(sateen_points_quadrature(plan->components, plan->spaces, opt->points,
                                             &plan->store.host, plan->points));
+    sateen_function *integrand;
+    SATEEN_TRY(sateen_function_begin(plan->spaces[0]->grid.ndim, plan->components, &integrand));
+    sateen_status status = init_samplers(plan, opt, integrand);
+    sateen_function_destroy(integrand);
+    SATEEN_TRY(status);
+    SATEEN_TRY(sateen_build_all(plan->store.ctx, PLANS * plan->components, make_plan, plan));
     int64_t workspace = 0;
-    for (int c = 0; c < opt->components; c++) {
-        if (interpolates) {
-            SATEEN_TRY(
-                sateen_points_greville(plan->spaces[c], &plan->store.host, &plan->points[c]));
-            continue;
-        }
-        SATEEN_TRY(sateen_tiles_create(SATEEN_TILES_LOAD, plan->points, NULL, plan->spaces[c],
-                                       &plan->tiles[c]));
-        workspace = sateen_max(workspace, sateen_tiles_workspace(plan->tiles[c]));
-        if (plan->refinements == 0) continue;
-        SATEEN_TRY(sateen_tiles_create(SATEEN_TILES_RESIDUAL, plan->points, plan->spaces[c],
-                                       plan->spaces[c], &plan->residuals[c]));
-        workspace = sateen_max(workspace, sateen_tiles_workspace(plan->residuals[c]));
-        SATEEN_TRY(sateen_vector_create(plan->spaces[c]->vectors, &plan->estimates[c]));
+    for (int c = 0; c < plan->components; c++) {
+        if (plan->tiles[c])
+            workspace = sateen_max(workspace, sateen_tiles_workspace(plan->tiles[c]));
+        if (plan->residuals[c])
+            workspace = sateen_max(workspace, sateen_tiles_workspace(plan->residuals[c]));
     }
-    if (!interpolates) SATEEN_TRY(sateen_store_zeros(&plan->store, workspace, &plan->workspace));
-    sateen_function *all;
-    SATEEN_TRY(sateen_function_begin(plan->spaces[0]->grid.ndim, opt->components, &all));
-    sateen_status status = make_samplers(plan, opt, all);
-    sateen_function_destroy(all);
-    return status;
+    return workspace ? sateen_store_zeros(&plan->store, workspace, &plan->workspace) : SATEEN_OK;
 }
 
 static sateen_status invert_collocation(sateen_spline_space *space, sateen_operator **out)
@@ -222,85 +212,15 @@ static sateen_status invert_collocation(sateen_spline_space *space, sateen_opera
 
 static sateen_status prepare_interpolation(sateen_spline_projection *plan)
 {
-    int count = plan->options.components;
+    int count = plan->components;
     sateen_operator *blocks[MOST * MOST] = {0};
     sateen_status status = SATEEN_OK;
     for (int c = 0; c < count && status == SATEEN_OK; c++)
         status = invert_collocation(plan->spaces[c], &blocks[c * count + c]);
-    if (status == SATEEN_OK) status = sateen_operator_blocks(count, count, blocks, &plan->inverse);
+    if (status == SATEEN_OK)
+        status = sateen_operator_blocks(count, count, blocks, &plan->interpolation);
     for (int c = 0; c < count; c++) sateen_operator_destroy(blocks[c * count + c]);
-    return status == SATEEN_OK ? sateen_operator_prepare(plan->inverse, 0) : status;
-}
-
-static bool is_block_kronecker(const sateen_mass *mass, int count)
-{
-    for (int row = 0; row < count; row++)
-        for (int column = 0; column < count; column++)
-            if (sateen_mass_block_form(mass, row, column) !=
-                (row == column ? SATEEN_MASS_KRONECKER : SATEEN_MASS_ZERO))
-                return false;
-    return true;
-}
-
-/* A weight that is negative somewhere defines no norm, though its matrix may have an inverse. Where
- * it is tiny, the solve would leave the coefficients undetermined. */
-static sateen_status check_weight(const sateen_mass *mass)
-{
-    const double widest_range = 1e12;
-    for (int c = 0; c < mass->rows; c++) {
-        const sateen_mass_block *block = &mass->blocks[c * mass->columns + c];
-        const int64_t *at = block->range.low_at;
-        if (block->range.low < 0)
-            return sateen_fail(SATEEN_INVALID, "%s must be positive, but is %.6g at %s",
-                               block->sampler.name, block->range.low,
-                               sateen_points_name(&mass->points, at, at).text);
-        if (block->range.low * widest_range < block->range.high)
-            return sateen_fail(SATEEN_INVALID,
-                               "%s is %.6g at %s, and its peak of %.6g is over %g times that: "
-                               "the spline would be undetermined there",
-                               block->sampler.name, block->range.low,
-                               sateen_points_name(&mass->points, at, at).text, block->range.high,
-                               widest_range);
-    }
-    return SATEEN_OK;
-}
-
-static sateen_status invert_mass(sateen_spline_projection *plan, sateen_mass *mass)
-{
-    SATEEN_TRY(check_weight(mass));
-    SATEEN_TRY(sateen_mass_preconditioner(mass, &plan->inverse));
-    if (is_block_kronecker(mass, plan->options.components))
-        return sateen_operator_prepare(plan->inverse, 0);
-    sateen_operator *matrix;
-    SATEEN_TRY(sateen_mass_operator(mass, &matrix));
-    sateen_status status = sateen_solver_create(
-        matrix, SATEEN_SOLVER_OPTIONS(.preconditioner = plan->inverse), &plan->solver);
-    sateen_operator_destroy(matrix);
-    return status;
-}
-
-static void release_solve(sateen_spline_projection *plan)
-{
-    sateen_solver_destroy(plan->solver);
-    sateen_operator_destroy(plan->inverse);
-    plan->solver = NULL;
-    plan->inverse = NULL;
-}
-
-static sateen_status prepare_mass(sateen_spline_projection *plan, const sateen_mass_inputs *inputs)
-{
-    release_solve(plan);
-    sateen_mass_options options =
-        *SATEEN_MASS_OPTIONS(.domains = plan->spaces, .columns = plan->options.components,
-                             .weight = plan->weight, .inputs = inputs);
-    int first = sateen_first_axis(plan->spaces[0]);
-    for (int a = first; a < SATEEN_AXES; a++)
-        options.points[a - first] = plan->points->per_group[a];
-    sateen_mass *mass;
-    SATEEN_TRY(sateen_mass_create(plan->store.ctx, &options, &mass));
-    sateen_status status = invert_mass(plan, mass);
-    sateen_mass_destroy(mass);
-    return status;
+    return status == SATEEN_OK ? sateen_operator_prepare(plan->interpolation, 0) : status;
 }
 
 static sateen_status build(sateen_spline_projection *plan, sateen_spline_projection_options *opt)
@@ -308,9 +228,8 @@ static sateen_status build(sateen_spline_projection *plan, sateen_spline_project
     SATEEN_TRY(check_options(plan->store.ctx, opt));
     SATEEN_TRY(sateen_finite_check_init(&plan->overflow_check, plan->store.ctx,
                                         "the coefficients overflow: scale the function down"));
-    plan->options =
-        *SATEEN_SPLINE_PROJECTION_OPTIONS(.components = opt->components, .method = opt->method,
-                                          .tolerance = opt->tolerance);
+    plan->method = opt->method;
+    plan->components = opt->components;
     for (int c = 0; c < opt->components; c++)
         plan->spaces[c] = sateen_spline_space_retain(opt->spaces[c]);
     plan->refinements = count_refinements(opt);
@@ -319,7 +238,7 @@ static sateen_status build(sateen_spline_projection *plan, sateen_spline_project
     for (int c = 0; c < opt->components; c++)
         SATEEN_TRY(sateen_vector_create(plan->spaces[c]->vectors, &plan->right_sides[c]));
     if (opt->method == SATEEN_SPLINE_GREVILLE) return prepare_interpolation(plan);
-    return plan->weight_may_change ? SATEEN_OK : prepare_mass(plan, NULL);
+    return sateen_mass_solve_create(opt, plan->points, &plan->mass_solve);
 }
 
 sateen_status sateen_spline_projection_create(sateen_context *ctx,
@@ -351,17 +270,18 @@ sateen_status sateen_spline_projection_create(sateen_context *ctx,
 void sateen_spline_projection_destroy(sateen_spline_projection *plan)
 {
     if (!plan) return;
-    release_solve(plan);
+    sateen_mass_solve_destroy(plan->mass_solve);
+    sateen_operator_destroy(plan->interpolation);
     for (int c = 0; c < MOST; c++) sateen_sampler_clear(&plan->samplers[c]);
     sateen_finite_check_clear(&plan->overflow_check); /* After the faults that have a place. */
     for (int c = 0; c < MOST; c++) {
+        sateen_separable_destroy(plan->separables[c]);
         sateen_tiles_destroy(plan->tiles[c]);
         sateen_tiles_destroy(plan->residuals[c]);
         sateen_vector_destroy(plan->estimates[c]);
         sateen_vector_destroy(plan->right_sides[c]);
         sateen_spline_space_destroy(plan->spaces[c]);
     }
-    sateen_function_destroy(plan->weight);
     sateen_store_clear(&plan->store);
     free(plan);
 }
@@ -369,7 +289,7 @@ void sateen_spline_projection_destroy(sateen_spline_projection *plan)
 static sateen_status check_outputs(const sateen_spline_projection *plan, sateen_vector *const *out)
 {
     if (!out) return sateen_fail(SATEEN_INVALID, "out is NULL");
-    for (int c = 0; c < plan->options.components; c++) {
+    for (int c = 0; c < plan->components; c++) {
         SATEEN_TRY(sateen_vector_check_output(out[c], "out", plan->spaces[c]->vectors,
                                               "the spline space"));
         for (int other = 0; other < c; other++)
@@ -382,6 +302,12 @@ static sateen_status check_outputs(const sateen_spline_projection *plan, sateen_
 static sateen_status sample(sateen_spline_projection *plan, const sateen_mass_inputs *inputs, int c,
                             sateen_vector *right_side)
 {
+    if (plan->separables[c]) {
+        bool is_done;
+        SATEEN_TRY(sateen_sampler_check(&plan->samplers[c], inputs));
+        SATEEN_TRY(sateen_separable_load(plan->separables[c], inputs, right_side, &is_done));
+        if (is_done) return SATEEN_OK;
+    }
     if (plan->tiles[c])
         return sateen_tiles_load(plan->tiles[c], &plan->samplers[c], inputs, plan->workspace, NULL,
                                  right_side);
@@ -393,25 +319,18 @@ static sateen_status sample(sateen_spline_projection *plan, const sateen_mass_in
     return sateen_sampler_fill_owned(&plan->samplers[c], inputs, &layout, right_side->view.data);
 }
 
-/* y = x + beta y on the owned entries. */
-static sateen_status add_owned(const sateen_vector *x, double beta, sateen_vector *y)
-{
-    return sateen_view_combine(y->space->tools, SATEEN_SCALAR(1), &x->owned, false,
-                               SATEEN_SCALAR(beta), &y->owned);
-}
-
 static sateen_status refine(sateen_spline_projection *plan, const sateen_mass_inputs *inputs,
                             sateen_blocks out)
 {
     for (int c = 0; c < out.count; c++) {
-        SATEEN_TRY(add_owned(out.vectors[c], 0, plan->estimates[c]));
+        SATEEN_TRY(sateen_add_owned(1, out.vectors[c], 0, plan->estimates[c]));
         SATEEN_TRY(sateen_tiles_load(plan->residuals[c], &plan->samplers[c], inputs,
                                      plan->workspace, plan->estimates[c], plan->right_sides[c]));
     }
-    SATEEN_TRY(sateen_operator_apply(plan->inverse, 0,
+    SATEEN_TRY(sateen_mass_solve_run(plan->mass_solve, inputs,
                                      (sateen_blocks){out.count, plan->right_sides}, out));
     for (int c = 0; c < out.count; c++)
-        SATEEN_TRY(add_owned(plan->estimates[c], 1, out.vectors[c]));
+        SATEEN_TRY(sateen_add_owned(1, plan->estimates[c], 1, out.vectors[c]));
     return SATEEN_OK;
 }
 
@@ -424,21 +343,17 @@ static sateen_status run(sateen_spline_projection *plan, const sateen_spline_run
     const sateen_mass_inputs *inputs =
         SATEEN_MASS_INPUTS(.time = opt.time, .parameter_count = opt.parameter_count,
                            .parameters = opt.parameters);
-    bool solves = plan->options.method != SATEEN_SPLINE_LOAD;
-    int count = plan->options.components;
+    bool solves = plan->method != SATEEN_SPLINE_LOAD;
+    int count = plan->components;
     for (int c = 0; c < count; c++)
         SATEEN_TRY(sample(plan, inputs, c, solves ? plan->right_sides[c] : out[c]));
     if (!solves) return SATEEN_OK;
-    /* CG or another rank would meet a GPU's NaN before it is reported, and misname the fault. */
+    /* Another rank would meet a GPU's NaN before it is reported, and misname the fault. */
     sateen_comm *comm = plan->spaces[0]->options.comm;
-    sateen_status sampled = plan->solver || comm ? sateen_synchronize(plan->store.ctx) : SATEEN_OK;
-    SATEEN_TRY(sateen_comm_agree(comm, sampled));
-    if (plan->weight_may_change) SATEEN_TRY(prepare_mass(plan, inputs));
+    if (comm) SATEEN_TRY(sateen_comm_synchronize(comm, plan->store.ctx));
     sateen_blocks b = {count, plan->right_sides}, x = {count, out};
-    if (plan->solver)
-        return sateen_solve(plan->solver, b, x,
-                            SATEEN_SOLVE_OPTIONS(.rtol = plan->options.tolerance), NULL);
-    SATEEN_TRY(sateen_operator_apply(plan->inverse, 0, b, x));
+    if (plan->interpolation) return sateen_operator_apply(plan->interpolation, 0, b, x);
+    SATEEN_TRY(sateen_mass_solve_run(plan->mass_solve, inputs, b, x));
     for (int i = 0; i < plan->refinements; i++) SATEEN_TRY(refine(plan, inputs, x));
     return SATEEN_OK;
 }
@@ -446,7 +361,7 @@ static sateen_status run(sateen_spline_projection *plan, const sateen_spline_run
 /* Finite samples can overflow in the sums. */
 static sateen_status check_overflow(sateen_spline_projection *plan, sateen_vector *const *out)
 {
-    for (int c = 0; c < plan->options.components; c++)
+    for (int c = 0; c < plan->components; c++)
         SATEEN_TRY(
             sateen_finite_check_run(&plan->overflow_check, out[c]->space->tools, &out[c]->owned));
     return SATEEN_OK;

@@ -117,15 +117,50 @@ sateen_status sateen_sampler_prepare(sateen_sampler *sampler)
         }
     }
     sateen_status status = sateen_projection_create_with(
-        points->space->ctx, SATEEN_PROJECTION_OPTIONS(.grid = &grid, .function = sampler->function),
-        identity, &sampler->plan);
+        sateen_sampler_context(sampler),
+        SATEEN_PROJECTION_OPTIONS(.grid = &grid, .function = sampler->function), identity,
+        &sampler->plan);
     free(identity);
     if (status == SATEEN_OK) sateen_projection_name_faults(sampler->plan, name_fault, sampler);
     return status;
 }
 
+bool sateen_is_self_contained(const sateen_graph *graph)
+{
+    for (int i = 0; i < graph->resource_count; i++)
+        if (graph->resources[i]->array.borrowed || graph->resources[i]->call.components)
+            return false;
+    return true;
+}
+
+sateen_status sateen_sampler_visit_host(sateen_sampler *sampler)
+{
+    enum { FEW_SAMPLES = 1 << 19 };
+    const sateen_context *ctx = sampler->points->space->ctx;
+    if (!ctx->cuda || !sampler->function || !sateen_is_self_contained(&sampler->function->graph))
+        return SATEEN_OK;
+    double samples = 1;
+    for (int axis = 0; axis < SATEEN_AXES; axis++)
+        samples *= sateen_has(sampler->varies, axis)
+                       ? (double)sateen_points_along(sampler->points, axis)
+                       : sampler->points->per_group[axis];
+    if (samples > FEW_SAMPLES) return SATEEN_OK;
+    return sateen_context_create(SATEEN_CONTEXT_OPTIONS(.threads = ctx->threads, .isa = ctx->isa),
+                                 &sampler->host);
+}
+
+void sateen_sampler_leave_host(sateen_sampler *sampler)
+{
+    if (!sampler->host) return;
+    sateen_projection_destroy(sampler->plan);
+    sateen_context_destroy(sampler->host);
+    sampler->plan = NULL;
+    sampler->host = NULL;
+}
+
 void sateen_sampler_clear(sateen_sampler *sampler)
 {
+    sateen_sampler_leave_host(sampler);
     sateen_projection_destroy(sampler->plan);
     sateen_function_destroy(sampler->function);
     sampler->plan = NULL;
@@ -153,6 +188,22 @@ static sateen_view part_of(const sateen_points *points, const sateen_box *layout
     return view;
 }
 
+static sateen_status run_plan(sateen_sampler *sampler, const sateen_mass_inputs *inputs,
+                              sateen_box layout, sateen_box range, double *out)
+{
+    return sateen_projection_run(sampler->plan,
+                                 SATEEN_RUN_OPTIONS(.out = out, .layout = &layout, .range = &range,
+                                                    .time = inputs->time,
+                                                    .parameter_count = inputs->parameter_count,
+                                                    .parameters = inputs->parameters));
+}
+
+sateen_status sateen_sampler_check(sateen_sampler *sampler, const sateen_mass_inputs *inputs)
+{
+    const sateen_box nowhere = {.ndim = SATEEN_AXES};
+    return run_plan(sampler, inputs, nowhere, nowhere, NULL);
+}
+
 sateen_status sateen_sampler_fill_owned(sateen_sampler *sampler, const sateen_mass_inputs *inputs,
                                         const sateen_box *layout, double *out)
 {
@@ -166,12 +217,7 @@ sateen_status sateen_sampler_fill_owned(sateen_sampler *sampler, const sateen_ma
         sateen_view to = part_of(points, layout, sateen_points_view(points, layout, out), &part);
         return sateen_view_copy(points->space->vectors->tools, &from, &to);
     }
-    sateen_box cells = plan_cells(points, *layout), range = plan_cells(points, part);
-    return sateen_projection_run(sampler->plan,
-                                 SATEEN_RUN_OPTIONS(.out = out, .layout = &cells, .range = &range,
-                                                    .time = inputs->time,
-                                                    .parameter_count = inputs->parameter_count,
-                                                    .parameters = inputs->parameters));
+    return run_plan(sampler, inputs, plan_cells(points, *layout), plan_cells(points, part), out);
 }
 
 static sateen_status fill_images(sateen_sampler *sampler, const sateen_mass_inputs *inputs,

@@ -16,6 +16,7 @@ typedef struct {
     bool is_constant;
     double constant;
     sateen_projection *plan;
+    sateen_context *host; /* Owned. If set, it samples there, and not on the GPU. */
 } sateen_sampler;
 
 /* `function` takes the grid's coordinates. NULL makes a sampler of `values`. */
@@ -24,6 +25,23 @@ sateen_status sateen_sampler_init(sateen_sampler *sampler, const sateen_points *
 /* Allocates and compiles what filling needs, unless that is done. */
 sateen_status sateen_sampler_prepare(sateen_sampler *sampler);
 void sateen_sampler_clear(sateen_sampler *sampler);
+
+/* Looking at a few samples takes a CPU less time than compiling their kernel. The first call moves
+ * a new sampler to the host if that is so, and the second brings it back, unprepared. */
+sateen_status sateen_sampler_visit_host(sateen_sampler *sampler);
+void sateen_sampler_leave_host(sateen_sampler *sampler);
+
+/* In whose memory it writes. */
+static inline sateen_context *sateen_sampler_context(const sateen_sampler *sampler)
+{
+    return sampler->host ? sampler->host : sampler->points->space->ctx;
+}
+
+/* Whether the graph needs neither the user's code nor the user's memory. */
+bool sateen_is_self_contained(const sateen_graph *graph);
+
+/* Fails as filling would on the time and the parameters. */
+sateen_status sateen_sampler_check(sateen_sampler *sampler, const sateen_mass_inputs *inputs);
 
 /* Queues the writing of an array of samples over the points of `box`. Its groups are owned ones, or
  * their periodic images below 0. Of `inputs` it takes the time and the parameters. */

@@ -51,8 +51,8 @@ SATEEN_ALWAYS_INLINE void tabulate_sized(const double *pieces, int count, int64_
             sateen_vec slope = {0};
             for (int64_t power = size - 2; power >= 0; power--) {
                 slope = sateen_vec_fma(slope, xi, value);
-                value = sateen_vec_fma(value, xi,
-                                       sateen_vec_load_first(powers + power * terms, lanes));
+                value =
+                    sateen_vec_fma(value, xi, sateen_vec_load_first(powers + power * terms, lanes));
             }
             sateen_vec_store(out->values + i * terms + a, value);
             if (wants_slopes)

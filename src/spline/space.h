@@ -65,6 +65,14 @@ void sateen_axis_values(const sateen_spline_axis *axis, int64_t cell, double xi,
 sateen_status sateen_refuse_coordinate(const sateen_locator *locator, int direction, double x,
                                        const char *what);
 
+/* y = alpha x + beta y on the owned entries. Not collective. */
+static inline sateen_status sateen_add_owned(double alpha, const sateen_vector *x, double beta,
+                                             sateen_vector *y)
+{
+    return sateen_view_combine(y->space->tools, SATEEN_SCALAR(alpha), &x->owned, false,
+                               SATEEN_SCALAR(beta), &y->owned);
+}
+
 /* Checks that `u` holds coefficients of the space, and refreshes its ghosts. Collective. */
 sateen_status sateen_fetch_coefficients(const sateen_spline_space *space, sateen_vector *u);
 

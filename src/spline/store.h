@@ -42,6 +42,10 @@ sateen_status sateen_store_module(sateen_store *store, const char *file,
                                   const sateen_define *defines, int count,
                                   sateen_cuda_module **out);
 
+/* Calls `build` for each index. A GPU's compilations overlap, so no builder may be collective. */
+sateen_status sateen_build_all(sateen_context *ctx, int count, sateen_builder *build,
+                               void *argument);
+
 /* Waits for the work that is queued. */
 void sateen_store_clear(sateen_store *store);
 

@@ -19,8 +19,8 @@ typedef struct {
 
 static pass begin_pass(sateen_sampler *sampler, const sateen_mass_inputs *inputs)
 {
-    const sateen_points *points = sampler->points;
-    return (pass){sampler, inputs, .store.ctx = points->space->ctx, .box = points->owned};
+    return (pass){sampler, inputs, .store.ctx = sateen_sampler_context(sampler),
+                  .box = sampler->points->owned};
 }
 
 static sateen_status plan_slabs(pass *walk)

@@ -116,18 +116,18 @@ static void shape_for_cpu(sateen_tiles *tiles)
 
 static sateen_status prepare_cpu(sateen_tiles *tiles)
 {
-    enum { CACHE_LINE = 8 };
     shape_for_cpu(tiles);
     const sateen_tile_axis *axes = tiles->job.axes;
     sateen_tile_layout *layout = &tiles->layout;
     /* Odd counts of cache lines keep lines and planes out of each other's cache sets. */
-    int64_t line = sateen_ceil_div((int64_t)axes[2].tile_cells * axes[2].points, CACHE_LINE) | 1;
-    layout->pitch = line * CACHE_LINE;
+    int64_t line =
+        sateen_ceil_div((int64_t)axes[2].tile_cells * axes[2].points, SATEEN_LINE_DOUBLES) | 1;
+    layout->pitch = line * SATEEN_LINE_DOUBLES;
     layout->plane = (axes[1].tile_cells * axes[1].points | 1) * layout->pitch;
     int64_t rows = sateen_max(reach(axes[1].tile_cells, axes[1].column_shift, axes[1].trial_size),
                               reach(axes[1].tile_cells, axes[1].row_shift, axes[1].test_size));
     layout->rows = sateen_round_up(
-        reach(axes[2].tile_cells, axes[2].column_shift, axes[2].trial_size), CACHE_LINE);
+        reach(axes[2].tile_cells, axes[2].column_shift, axes[2].trial_size), SATEEN_LINE_DOUBLES);
     layout->products = layout->rows + rows * layout->pitch;
     layout->in = layout->products + axes[0].points * layout->pitch;
     layout->out = layout->in + axes[0].trial_size * layout->plane;
@@ -376,8 +376,7 @@ static sateen_status finish(sateen_tiles *tiles, double alpha, double beta, sate
     if (!spilled) return gather(tiles, alpha, beta, y);
     SATEEN_TRY(gather(tiles, 1, 0, spilled));
     SATEEN_TRY(sateen_vector_assemble(spilled));
-    return sateen_view_combine(y->space->tools, SATEEN_SCALAR(alpha), &spilled->owned, false,
-                               SATEEN_SCALAR(beta), &y->owned);
+    return sateen_add_owned(alpha, spilled, beta, y);
 }
 
 sateen_status sateen_tiles_apply(sateen_tiles *tiles, const double *weights, double alpha,

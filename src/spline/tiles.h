@@ -8,7 +8,7 @@
 #include "spline/sampler.h"
 
 /* Arrays of weights end with this much room, since the CPU reads whole vectors. */
-enum { SATEEN_WEIGHT_MARGIN = 8 };
+enum { SATEEN_WEIGHT_MARGIN = SATEEN_MOST_LANES };
 
 typedef enum {
     SATEEN_TILES_PRODUCT,

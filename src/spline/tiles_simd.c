@@ -113,7 +113,8 @@ static void expand_plane(const tile_state *tile, int column)
 
 static void prefetch_line(const double *line, int64_t length)
 {
-    for (int64_t at = 0; at < length; at += 8) __builtin_prefetch(line + at, 0, 2);
+    for (int64_t at = 0; at < length; at += SATEEN_LINE_DOUBLES)
+        __builtin_prefetch(line + at, 0, 2);
 }
 
 /* Adds a line of each of a cell's planes of points to the planes of its rows, of which the first
@@ -128,17 +129,20 @@ SATEEN_ALWAYS_INLINE void spread_sized(const sateen_line_sum *in, int size, int 
         sateen_vec sums[MOST_SPREAD][VECTORS];
         for (int a = 0; a < size; a++)
             for (int v = 0; v < VECTORS; v++)
-                sums[a][v] = a < begun ? sateen_vec_load(out[a] + line + places[v]) : (sateen_vec){0};
+                sums[a][v] =
+                    a < begun ? sateen_vec_load(out[a] + line + places[v]) : (sateen_vec){0};
         for (int64_t q = 0; q < in->terms; q++) {
             for (int v = 0; v < VECTORS; v++) {
                 sateen_vec value = sateen_vec_load(in->base + in->offsets[q] + places[v]);
                 for (int a = 0; a < size; a++)
-                    sums[a][v] = sateen_vec_fma(
-                        sateen_vec_splat(in->factors[q * in->factor_stride + a]), value, sums[a][v]);
+                    sums[a][v] =
+                        sateen_vec_fma(sateen_vec_splat(in->factors[q * in->factor_stride + a]),
+                                       value, sums[a][v]);
             }
         }
         for (int a = 0; a < size; a++)
-            for (int v = 0; v < VECTORS; v++) sateen_vec_store(out[a] + line + places[v], sums[a][v]);
+            for (int v = 0; v < VECTORS; v++)
+                sateen_vec_store(out[a] + line + places[v], sums[a][v]);
     }
 }
 

@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "runtime/context.h"
 #include "support/spline_checks.h"
 #include "support/stored_stencils.h"
 
@@ -161,13 +160,6 @@ static double total(sateen_operator *matrix)
     sateen_vector_destroy(y);
     free(ones);
     return sum;
-}
-
-static int64_t setup_work(const sateen_context *ctx)
-{
-    if (!ctx->cuda) return 0;
-    sateen_cuda_counts counts = sateen_cuda_count(ctx->cuda);
-    return counts.allocations + counts.compilations + counts.disk_hits;
 }
 
 static void updates_reach_the_operator_in_place(void **state)

@@ -148,6 +148,62 @@ static void weights_maps_and_parameters_take_effect_at_each_run(void **state)
     }
 }
 
+static void sums_of_products_are_integrated_factor_by_factor(void **state)
+{
+    const spline_model model = {3, {14, 12, 11}, {2, 1, 1}, {true, false, false},
+                                .multiplicity = {2}, .dirichlet[1] = {true, false}};
+    check_separable_load(*state, NULL, &model, 0.5);
+    if (!test_is_emulated(*state)) check_separable_load(*state, NULL, &model, 20);
+}
+
+/* One solve alone would be wrong from the sixth digit on. */
+static void a_weight_of_wide_range_keeps_the_digits_of_its_tail(void **state)
+{
+    if (test_is_emulated(*state)) skip();
+    const spline_model model = {2, {20, 4}, {3, 3}, .is_uniform = true};
+    projector wide;
+    assert_ok(begin(*state, &model,
+                    (sateen_spline_projection_options){
+                        .function = parse_function(2, "1"),
+                        .weight = parse_function(2, "exp(-(x0 + 1)^2*(2.4 + 0.2*x1))")},
+                    &wide));
+    assert_ok(sateen_spline_projection_run(wide.plan, NULL, wide.u));
+    double *got = collect_vector(wide.u[0]);
+    for (int64_t i = 0; i < model_entries(&model); i++) assert_true(fabs(got[i] - 1) < 1e-11);
+    free(got);
+    end(&wide);
+}
+
+/* On one cell of degree 0, the answer is a weighted mean over [-1, 2]. */
+static void a_weight_is_integrated_again_only_when_its_inputs_change(void **state)
+{
+    if (test_is_emulated(*state)) skip();
+    projector mean;
+    assert_ok(begin(*state, &(spline_model){1, .cells = {1}},
+                    (sateen_spline_projection_options){
+                        .function = parse_function(1, "t*(x0 + 1)"),
+                        .weight = parse_function(1, "scale + x0"), .points = {2}},
+                    &mean));
+    const double lifts[] = {2, 2, 5, -9, 5};
+    for (size_t run = 0; run < SATEEN_LENGTH(lifts); run++) {
+        double time = 1 + (double)run, lift = lifts[run];
+        const sateen_parameter scale = {"scale", lift};
+        int64_t before = setup_work(*state);
+        sateen_status status = sateen_spline_projection_run(
+            mean.plan,
+            SATEEN_SPLINE_RUN_OPTIONS(.time = time, .parameter_count = 1, .parameters = &scale),
+            mean.u);
+        if (run > 0 && lift == lifts[run - 1]) assert_int_equal(setup_work(*state), before);
+        if (lift < 0) {
+            assert_fails(status, SATEEN_INVALID, "must be positive");
+            continue;
+        }
+        assert_ok(status);
+        assert_entries(mean.u[0], &(double){time * (0.5 * lift + 1) / (lift + 0.5) + time}, 1);
+    }
+    end(&mean);
+}
+
 static void bad_requests_are_refused(void **state)
 {
     static const struct {
@@ -237,6 +293,9 @@ int main(void)
         cmocka_unit_test(errors_fall_at_the_order_of_the_degree_plus_one),
         cmocka_unit_test(high_degrees_keep_their_digits),
         cmocka_unit_test(weights_maps_and_parameters_take_effect_at_each_run),
+        cmocka_unit_test(sums_of_products_are_integrated_factor_by_factor),
+        cmocka_unit_test(a_weight_of_wide_range_keeps_the_digits_of_its_tail),
+        cmocka_unit_test(a_weight_is_integrated_again_only_when_its_inputs_change),
         cmocka_unit_test(bad_requests_are_refused),
         cmocka_unit_test(a_nan_is_named_and_the_plan_runs_again),
         cmocka_unit_test(a_nan_is_named_before_an_iterative_solve),

@@ -24,6 +24,13 @@ static void splines_are_evaluated_and_reproduced(void **state)
     }
 }
 
+static void sums_of_products_are_integrated_factor_by_factor(void **state)
+{
+    const test_ranks *ranks = *state;
+    spline_model model = {3, {14, 12, 11}, {3, 2, 2}, .periodic = {true, false, true}};
+    check_separable_load(ranks->ctx, ranks->comm, &model, 0.5);
+}
+
 static void all_forms_of_mass_match_the_model(void **state)
 {
     const test_ranks *ranks = *state;
@@ -107,6 +114,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(splines_are_evaluated_and_reproduced),
+        cmocka_unit_test(sums_of_products_are_integrated_factor_by_factor),
         cmocka_unit_test(all_forms_of_mass_match_the_model),
         cmocka_unit_test(sequences_and_workloads_pass_their_checks),
         cmocka_unit_test(a_fault_on_one_rank_reaches_all),

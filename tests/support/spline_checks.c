@@ -4,7 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/context.h"
+
 #include "grid/box.h"
+
+int64_t setup_work(const sateen_context *ctx)
+{
+    if (!ctx->cuda) return 0;
+    sateen_cuda_counts counts = sateen_cuda_count(ctx->cuda);
+    return counts.allocations + counts.compilations + counts.disk_hits;
+}
 
 int affordable_rounds(const sateen_context *ctx, int on_cpu)
 {
@@ -343,4 +352,69 @@ void check_reproduction(sateen_context *ctx, sateen_comm *comm, const spline_mod
     free(expected);
     for (int k = 0; k < 2; k++)
         for (int j = 0; j < MODEL_DIM; j++) free(spline.factors[k][j]);
+}
+
+enum { SEPARABLE_TERMS = 3, SCALE = 3 };
+static const char *const SEPARABLE = "scale*x1*exp(t*(x0 - x2)) + cos(x0 + x2)";
+
+static double separable_factor(int term, int direction, double x, double time)
+{
+    const double factors[SEPARABLE_TERMS][MODEL_DIM] = {
+        {exp(time * x), SCALE * x, exp(-time * x)}, {cos(x), 1, cos(x)}, {sin(x), -1, sin(x)}};
+    return factors[term][direction];
+}
+
+static void add_separable_term(const spline_model *model, const model_points *points, int term,
+                               double time, double *load)
+{
+    double *lines[MODEL_DIM];
+    for (int j = 0; j < MODEL_DIM; j++) {
+        lines[j] = calloc(model_size(model, j), sizeof(double));
+        for (int i = 0; i < model_size(model, j); i++)
+            for (int q = 0; q < points->counts[j]; q++)
+                lines[j][i] += points->weights[j][q] *
+                               model_function(model, j, i, points->x[j][q], false) *
+                               separable_factor(term, j, points->x[j][q], time);
+    }
+    for (int i = 0; i < model_size(model, 0); i++)
+        for (int j = 0; j < model_size(model, 1); j++)
+            for (int k = 0; k < model_size(model, 2); k++)
+                *load++ += lines[0][i] * lines[1][j] * lines[2][k];
+    for (int j = 0; j < MODEL_DIM; j++) free(lines[j]);
+}
+
+void check_separable_load(sateen_context *ctx, sateen_comm *comm, const spline_model *model,
+                          double time)
+{
+    int count = sateen_context_device(ctx) == SATEEN_DEVICE_CUDA ? SATEEN_MAX_SPLINE_POINTS : 7;
+    sateen_spline_space *space = model_space(ctx, comm, model);
+    sateen_function *function = parse_function(MODEL_DIM, SEPARABLE);
+    sateen_spline_projection *plan;
+    assert_ok(sateen_spline_projection_create(
+        ctx,
+        SATEEN_SPLINE_PROJECTION_OPTIONS(.spaces = &space, .function = function,
+                                         .method = SATEEN_SPLINE_LOAD,
+                                         .points = {count, count, count}),
+        &plan));
+    sateen_vector *load = spread_vector(sateen_spline_space_vectors(space), NULL);
+    assert_fails(sateen_spline_projection_run(plan, NULL, &load), SATEEN_INVALID,
+                 "'scale' has no value");
+    assert_ok(sateen_spline_projection_run(
+        plan,
+        SATEEN_SPLINE_RUN_OPTIONS(.time = time, .parameter_count = 1,
+                                  .parameters = &(sateen_parameter){"scale", SCALE}),
+        &load));
+
+    model_points points = model_quadrature(model, (int[]){count, count, count});
+    double *got = collect_vector(load), *expected = calloc(model_entries(model), sizeof *expected);
+    for (int term = 0; term < SEPARABLE_TERMS; term++)
+        add_separable_term(model, &points, term, time, expected);
+    assert_close("the load", got, expected, model_entries(model), 1e-13);
+    free(got);
+    free(expected);
+    model_points_free(&points);
+    sateen_vector_destroy(load);
+    sateen_spline_projection_destroy(plan);
+    sateen_function_destroy(function);
+    sateen_spline_space_destroy(space);
 }

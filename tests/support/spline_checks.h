@@ -7,6 +7,9 @@
 /* How many random cases to take. Each costs a GPU several compilations, and the emulator more. */
 int affordable_rounds(const sateen_context *ctx, int on_cpu);
 
+/* How often a GPU has allocated memory or loaded a kernel. Zero on the CPU. */
+int64_t setup_work(const sateen_context *ctx);
+
 /* A random space with at least `least_cells` cells in its first direction. */
 spline_model random_model(uint64_t *seed, int least_cells);
 /* Another one on the same cells. Both get the same pads. */
@@ -29,5 +32,10 @@ void check_mass(sateen_context *ctx, sateen_comm *comm, const mass_case *problem
 /* The projection of a spline of the space is that spline. `weight` is a formula or NULL. */
 void check_reproduction(sateen_context *ctx, sateen_comm *comm, const spline_model *model,
                         sateen_spline_method method, const char *weight);
+
+/* The load of a sum of products in 3D, with so many points that its factors are integrated apart.
+ * From the time 16 on, a factor is too large for that. */
+void check_separable_load(sateen_context *ctx, sateen_comm *comm, const spline_model *model,
+                          double time);
 
 #endif

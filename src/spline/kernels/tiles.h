@@ -80,7 +80,8 @@ SATEEN_INLINE double sateen_gather_along(const sateen_gather_job *job, const dou
     return sum;
 }
 
-SATEEN_INLINE void sateen_gather_store(const sateen_gather_job *job, int i, int j, int k, double sum)
+SATEEN_INLINE void sateen_gather_store(const sateen_gather_job *job, int i, int j, int k,
+                                       double sum)
 {
     double *y =
         job->y + i * job->axes[0].y_stride + j * job->axes[1].y_stride + k * job->axes[2].y_stride;
