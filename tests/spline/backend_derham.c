@@ -37,10 +37,19 @@ static void workloads_pass_their_checks(void **state)
     if (test_is_emulated(*state)) skip();
     for (int w = 0; w < WORKLOAD_COUNT; w++) {
         workload_shape shape = workload_shapes[w];
-        for (int j = 0; j < 3 && !is_cuda(*state) && shape.kind != WORKLOAD_MAXWELL; j++)
+        bool is_cut = !is_cuda(*state) && !wants_full_size() && shape.kind != WORKLOAD_MAXWELL;
+        for (int j = 0; j < 3 && is_cut; j++)
             shape.cells[j] = sateen_min(shape.cells[j], 10);
         check_workload(*state, NULL, &shape);
     }
+}
+
+static void thin_grids_keep_their_energy_for_a_thousand_steps(void **state)
+{
+    if (test_is_emulated(*state)) skip();
+    check_time_steps(*state, NULL, &workload_shapes[O3_LINE], 1000);
+    int steps = is_cuda(*state) || wants_full_size() ? 1000 : 50;
+    check_time_steps(*state, NULL, &workload_shapes[O3_THIN], steps);
 }
 
 static void stretch(double t, const double *x, double *out, void *context)
@@ -100,6 +109,7 @@ int main(void)
         cmocka_unit_test(derivatives_are_differences),
         cmocka_unit_test(masses_follow_the_mapping),
         cmocka_unit_test(workloads_pass_their_checks),
+        cmocka_unit_test(thin_grids_keep_their_energy_for_a_thousand_steps),
         cmocka_unit_test(a_callback_needs_its_jacobian),
         cmocka_unit_test(folded_mappings_are_refused_with_the_place),
     };

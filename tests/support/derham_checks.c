@@ -376,6 +376,23 @@ static void annulus_jacobian(const double *x, double out[DIM][DIM])
     memcpy(out, slopes, sizeof slopes);
 }
 
+/* mass * M1 x + stiffness * (dt^2 / 4) C^T M2 C x, from the model's dense tables. */
+static flat model_maxwell(const workload_shape *shape, const workload *problem, double mass,
+                          double stiffness, flat x)
+{
+    spline_model h1 = shape_model(shape);
+    jacobian_function *jacobian = shape->has_walls ? annulus_jacobian : rod_jacobian;
+    flat curl = flat_zeros(domain_of(problem->inner)), flux = flat_zeros(domain_of(problem->inner));
+    flat y = flat_zeros(domain_of(problem->system));
+    add_derivative(&h1, SATEEN_HCURL, false, x, curl);
+    add_mass(&h1, jacobian, SATEEN_HDIV, stiffness * shape->dt * shape->dt / 4, curl, flux);
+    add_derivative(&h1, SATEEN_HCURL, true, y, flux);
+    add_mass(&h1, jacobian, SATEEN_HCURL, mass, x, y);
+    free(curl.values);
+    free(flux.values);
+    return y;
+}
+
 static void check_maxwell(const workload_shape *shape, const workload *problem, flat b,
                           const solution *found)
 {
@@ -392,16 +409,8 @@ static void check_maxwell(const workload_shape *shape, const workload *problem, 
     assert_int_equal(again.info.iterations, 0);
     free(again.x.values);
 
-    jacobian_function *jacobian = shape->has_walls ? annulus_jacobian : rod_jacobian;
-    flat curl = flat_zeros(domain_of(problem->inner)), flux = flat_zeros(domain_of(problem->inner));
-    flat expected = flat_zeros(domain_of(problem->system));
-    add_derivative(&h1, SATEEN_HCURL, false, found->x, curl);
-    add_mass(&h1, jacobian, SATEEN_HDIV, shape->dt * shape->dt / 4, curl, flux);
-    add_derivative(&h1, SATEEN_HCURL, true, expected, flux);
-    add_mass(&h1, jacobian, SATEEN_HCURL, 1, found->x, expected);
-    assert_same("the product", product(problem->system, 0, found->x), expected, 1e-12);
-    free(curl.values);
-    free(flux.values);
+    assert_same("the product", product(problem->system, 0, found->x),
+                model_maxwell(shape, problem, 1, 1, found->x), 1e-12);
 }
 
 static void check_hall(const workload *problem, flat b)
@@ -452,4 +461,74 @@ void check_workload(sateen_context *ctx, sateen_comm *comm, const workload_shape
     free(b.values);
     free(found.x.values);
     workload_release(&problem);
+}
+
+/* What the steps conserve: |now - before|^2 in M1, plus |now + before|^2 in the rest. */
+static double wave_energy(const workload_shape *shape, const workload *problem, flat before,
+                          flat now)
+{
+    double energy = 0;
+    for (int is_sum = 0; is_sum < 2; is_sum++) {
+        flat x = flat_zeros(domain_of(problem->system));
+        for (int64_t i = 0; i < x.size; i++)
+            x.values[i] = now.values[i] + (is_sum ? 1 : -1) * before.values[i];
+        flat y = model_maxwell(shape, problem, !is_sum, is_sum, x);
+        energy += flat_dot(x, y);
+        free(x.values);
+        free(y.values);
+    }
+    return energy;
+}
+
+/* Two Crank-Nicolson steps give S mean = M1 now, where 4 mean = before + 2 now + after. */
+static void take_steps(const workload *problem, int steps, sateen_blocks *before,
+                       sateen_blocks *now, sateen_blocks mean)
+{
+    sateen_solver *solver;
+    assert_ok(sateen_solver_create(
+        problem->system, SATEEN_SOLVER_OPTIONS(.preconditioner = problem->preconditioner), &solver));
+    sateen_vector *vectors[DIM];
+    sateen_blocks b = spread(domain_of(problem->system), NULL, vectors);
+    for (int step = 0; step < steps; step++) {
+        assert_ok(sateen_operator_apply(problem->outer, 0, *now, b));
+        assert_ok(sateen_solve(solver, b, mean,
+                               SATEEN_SOLVE_OPTIONS(.rtol = 1e-12, .use_guess = step > 0), NULL));
+        sateen_blocks after = *before;
+        for (int c = 0; c < DIM; c++) {
+            assert_ok(sateen_vector_axpby(SATEEN_SCALAR(4), mean.vectors[c], SATEEN_SCALAR(-1),
+                                          after.vectors[c]));
+            assert_ok(sateen_vector_axpy(SATEEN_SCALAR(-2), now->vectors[c], after.vectors[c]));
+        }
+        *before = *now;
+        *now = after;
+    }
+    destroy_blocks(b);
+    sateen_solver_destroy(solver);
+}
+
+void check_time_steps(sateen_context *ctx, sateen_comm *comm, const workload_shape *shape,
+                      int steps)
+{
+    workload problem;
+    assert_ok(workload_build(ctx, comm, shape, SATEEN_MASS_AUTO, &problem));
+    sateen_spaces spaces = domain_of(problem.system);
+    flat start = flat_random(spaces);
+    sateen_vector *vectors[3][DIM];
+    sateen_blocks before = spread(spaces, &start, vectors[0]);
+    sateen_blocks now = spread(spaces, &start, vectors[1]), mean = spread(spaces, NULL, vectors[2]);
+    take_steps(&problem, steps, &before, &now, mean);
+
+    flat ends[] = {collect(spaces, before), collect(spaces, now), collect(spaces, mean)};
+    assert_same("the last solve", model_maxwell(shape, &problem, 1, 1, ends[2]),
+                model_maxwell(shape, &problem, 1, 0, ends[0]), 1e-11);
+    assert_close("the energy", &(double){wave_energy(shape, &problem, ends[0], ends[1])},
+                 &(double){wave_energy(shape, &problem, start, start)}, 1, 1e-11 * steps);
+    for (size_t i = 0; i < SATEEN_LENGTH(ends); i++) free(ends[i].values);
+    free(start.values);
+    workload_release(&problem);
+}
+
+bool wants_full_size(void)
+{
+    return getenv("SATEEN_TEST_FULL_SIZE") != NULL;
 }

@@ -15,4 +15,12 @@ void check_mapped_mass(sateen_context *ctx, sateen_comm *comm, const spline_mode
 /* The properties that its kind has, and a solve. */
 void check_workload(sateen_context *ctx, sateen_comm *comm, const workload_shape *shape);
 
+/* Steps of a wave equation with a Maxwell system that has no walls, each solve starting from the
+ * last solution. The model judges the last solve and the energy. */
+void check_time_steps(sateen_context *ctx, sateen_comm *comm, const workload_shape *shape,
+                      int steps);
+
+/* Whether SATEEN_TEST_FULL_SIZE is set, which asks for workloads that take minutes on a CPU. */
+bool wants_full_size(void);
+
 #endif
