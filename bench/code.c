@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "basis/legendre.h"
+#include "basis/kernels/legendre.h"
 #include "support/timing.h"
 
 /* clang-format off */

@@ -71,6 +71,21 @@ void sateen_bspline_piece(const sateen_bspline *basis, int64_t cell, double *pie
     }
 }
 
+void sateen_bspline_values(const double *piece, int size, double xi, int derivative, double *values)
+{
+    double factors[MOST];
+    for (int power = derivative; power < size; power++) {
+        factors[power] = 1;
+        for (int k = 0; k < derivative; k++) factors[power] *= power - k;
+    }
+    for (int a = 0; a < size; a++) {
+        double value = 0;
+        for (int power = size - 1; power >= derivative; power--)
+            value = value * xi + factors[power] * piece[power * size + a];
+        values[a] = value;
+    }
+}
+
 int64_t sateen_bspline_greville(const sateen_bspline *basis, int64_t i, double *x, int *local)
 {
     int degree = basis->degree, shift = basis->multiplicity;

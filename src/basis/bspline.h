@@ -23,6 +23,10 @@ double sateen_bspline_knot(const sateen_bspline *basis, int64_t i);
  * [-1, 1]. Their coefficients are as small as their values, so nothing cancels. */
 void sateen_bspline_piece(const sateen_bspline *basis, int64_t cell, double *piece);
 
+/* Writes a derivative along the reference coordinate of the `size` functions of a piece. */
+void sateen_bspline_values(const double *piece, int size, double xi, int derivative,
+                           double *values);
+
 /* The cell, in the domain, where function i has its Greville point, and the point in that cell.
  * `*local` is the function's place among that cell's. */
 int64_t sateen_bspline_greville(const sateen_bspline *basis, int64_t i, double *x, int *local);

@@ -1,7 +1,7 @@
 /* The tables behind weak products and quotients, from the definition of the modes. */
 #include <stdlib.h>
 
-#include "basis/legendre.h"
+#include "basis/kernels/legendre.h"
 #include "field/cells.h"
 
 _Static_assert(SATEEN_CELL_MODES == SATEEN_MAX_CONFIGURATION_MODES, "kernels hold every basis");

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "basis/legendre.h"
+#include "basis/kernels/legendre.h"
 #include "kinetic/integrand.h"
 #include "kinetic/source.h"
 

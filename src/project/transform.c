@@ -2,7 +2,7 @@
 
 #include <float.h>
 
-#include "basis/legendre.h"
+#include "basis/kernels/legendre.h"
 #include "runtime/error.h"
 #include "runtime/integer.h"
 

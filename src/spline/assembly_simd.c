@@ -62,6 +62,14 @@ static bool is_dense(const sateen_assembly_axis *axes)
     return axes[2].row_stride == size;
 }
 
+/* Whether a row's entries lie together, in whatever order. */
+static bool is_compact(const sateen_assembly_axis *axes, int64_t row_size)
+{
+    int64_t last = 0;
+    for (int a = 0; a < SATEEN_AXES; a++) last += (axes[a].slots - 1) * axes[a].slot_stride;
+    return last == row_size - 1;
+}
+
 static void prefetch_row(const double *row, int64_t size)
 {
     for (int64_t at = 0; at < size + SATEEN_LINE_DOUBLES - 1; at += SATEEN_LINE_DOUBLES)
@@ -107,7 +115,7 @@ void SATEEN_ISA_NAME(sateen_assemble_strip)(const sateen_assembly_job *job,
     double *ring = scratch + layout->ring, *pairs = scratch + layout->pairs;
     int pair_count = axis0->slots * axis1->slots;
     int64_t row_size = (int64_t)pair_count * axis2->slots;
-    bool prefetches = job->streams && !is_dense(job->axes);
+    bool prefetches = job->streams && !is_dense(job->axes) && is_compact(job->axes, row_size);
 
     int64_t next_point = sateen_window_point(axis0, axis0->begin);
     for (int row0 = axis0->begin; row0 < axis0->end; row0++) {

@@ -1,5 +1,4 @@
 /* What a space tells of one direction: knots, points and the values of its functions. */
-#include "basis/kernels/bspline.h"
 #include "spline/space.h"
 
 static const sateen_spline_axis *find_axis(const sateen_spline_space *space, int direction)
@@ -50,7 +49,7 @@ void sateen_axis_values(const sateen_spline_axis *axis, int64_t cell, double xi,
     sateen_bspline_values(axis->locator.pieces + cell * size * size, size, xi, derivative, values);
     double stretch = 2 / (axis->basis.breakpoints[cell + 1] - axis->basis.breakpoints[cell]);
     for (int a = 0; a < size; a++) {
-        if (derivative == 0) values[a] = fmax(values[a], 0);
+        if (derivative == 0 && values[a] < 0) values[a] = 0;
         for (int k = 0; k < derivative && k < size; k++) values[a] *= stretch;
     }
 }

@@ -4,34 +4,44 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "function/expression.h"
 #include "runtime/integer.h"
 #include "spline/collective.h"
 #include "spline/space.h"
 
 enum { THREADED_VALUES = 1 << 14, KEPT_WORKSPACE = 1 << 23 };
 
-/* One axis of a tensor grid. Only the coefficients that some point needs are carried along. */
+/* One axis of a tensor grid. */
+typedef struct {
+    int64_t count, stride;
+    int terms;
+    bool is_used;
+    /* [point][term]: where its coefficient is, from the first owned one, and what multiplies it. */
+    int *positions;
+    double *factors;
+    int *numbers; /* Scratch for each position, which is left zero. */
+} grid_axis;
+
+/* Some points of an axis. Only the coefficients that one of them needs are carried along. */
 typedef struct {
     int64_t count, needed;
     int terms;
-    int64_t *positions; /* Of the needed coefficients, from the first owned one. */
-    int64_t *picks;     /* [point][term]: which of those. */
     const double *factors;
-} grid_axis;
+    int *positions; /* Of the needed coefficients. */
+    int *picks;     /* [point][term]: which of those. */
+} axis_part;
 
-static sateen_status plan_axis(const sateen_spline_space *space, int axis,
-                               const sateen_spline_line *line, sateen_arena *arena, grid_axis *plan)
+static sateen_status place_line(const sateen_spline_space *space, int axis,
+                                const sateen_spline_line *line, sateen_arena *arena, grid_axis *out)
 {
     const sateen_spline_axis *functions = &space->axes[axis];
     const sateen_locator *locator = &functions->locator;
     int terms = sateen_axis_terms(functions), direction = axis - sateen_first_axis(space);
-    int64_t reach = (int64_t)locator->shift * (locator->end - locator->begin) + terms, *numbers;
-    double *factors;
-    *plan = (grid_axis){.count = line->count, .terms = terms};
-    SATEEN_TRY(sateen_arena_array(arena, reach, &numbers));
-    SATEEN_TRY(sateen_arena_array(arena, reach, &plan->positions));
-    SATEEN_TRY(sateen_arena_array(arena, line->count * terms, &plan->picks));
-    SATEEN_TRY(sateen_arena_array(arena, line->count * terms, &factors));
+    int64_t reach = (int64_t)locator->shift * (locator->end - locator->begin) + terms;
+    *out = (grid_axis){.count = line->count, .terms = terms, .is_used = direction >= 0};
+    SATEEN_TRY(sateen_arena_array(arena, reach, &out->numbers));
+    SATEEN_TRY(sateen_arena_array(arena, line->count * terms, &out->positions));
+    SATEEN_TRY(sateen_arena_array(arena, line->count * terms, &out->factors));
     for (int64_t i = 0; i < line->count; i++) {
         sateen_place place;
         if (!sateen_find_place(locator, line->points[i], &place)) {
@@ -42,17 +52,28 @@ static sateen_status plan_axis(const sateen_spline_space *space, int axis,
         double values[SATEEN_MOST_CELL_FUNCTIONS];
         sateen_axis_values(functions, place.cell, place.xi,
                            (int)sateen_min(line->derivative, SATEEN_MOST_CELL_FUNCTIONS), values);
-        sateen_axis_fold(functions, 1, values, factors + i * terms);
-        for (int a = 0; a < terms; a++) {
-            int position = sateen_coefficient_position(locator, place.cell, a);
-            if (numbers[position] == 0) {
-                plan->positions[plan->needed] = position;
-                numbers[position] = ++plan->needed;
-            }
-            plan->picks[i * terms + a] = numbers[position] - 1;
-        }
+        sateen_axis_fold(functions, 1, values, out->factors + i * terms);
+        for (int a = 0; a < terms; a++)
+            out->positions[i * terms + a] = sateen_coefficient_position(locator, place.cell, a);
     }
-    plan->factors = factors;
+    return SATEEN_OK;
+}
+
+static sateen_status take_part(const grid_axis *axis, int64_t first, int64_t count,
+                               sateen_arena *arena, axis_part *part)
+{
+    *part = (axis_part){count, 0, axis->terms, .factors = axis->factors + first * axis->terms};
+    SATEEN_TRY(sateen_arena_array(arena, count * axis->terms, &part->positions));
+    SATEEN_TRY(sateen_arena_array(arena, count * axis->terms, &part->picks));
+    for (int64_t at = 0; at < count * axis->terms; at++) {
+        int position = axis->positions[first * axis->terms + at];
+        if (axis->numbers[position] == 0) {
+            part->positions[part->needed] = position;
+            axis->numbers[position] = (int)++part->needed;
+        }
+        part->picks[at] = axis->numbers[position] - 1;
+    }
+    for (int64_t i = 0; i < part->needed; i++) axis->numbers[part->positions[i]] = 0;
     return SATEEN_OK;
 }
 
@@ -69,14 +90,19 @@ static sateen_status sweep_on_gpu(sateen_spline_space *space, const sateen_sweep
     return sateen_cuda_launch(cuda, kernel, sateen_ceil_div(values, SATEEN_SWEEP_THREADS), sweep);
 }
 
+static int64_t count_outputs(const sateen_sweep *sweep)
+{
+    return sweep->counts[0] * sweep->counts[1] * sweep->counts[2];
+}
+
 static sateen_status run_sweep(sateen_spline_space *space, const sateen_sweep *sweep)
 {
-    int64_t lines = sweep->counts[0] * sweep->counts[1], values = lines * sweep->counts[2];
+    int64_t values = count_outputs(sweep);
     if (space->ctx->cuda) return sweep_on_gpu(space, sweep, values);
-    sateen_sweep_function *sweep_line = SATEEN_ISA_SELECT(space->ctx->isa, sateen_sweep_line);
-#pragma omp parallel for num_threads(space->ctx->threads) if (values > THREADED_VALUES)
-    for (int64_t line = 0; line < lines; line++)
-        sweep_line(sweep, line / sweep->counts[1], line % sweep->counts[1]);
+    sateen_line_sweep *sweep_lines = SATEEN_ISA_SELECT(space->ctx->isa, sateen_sweep_lines);
+#pragma omp parallel for collapse(2) num_threads(space->ctx->threads) if (values > THREADED_VALUES)
+    for (int64_t i = 0; i < sweep->counts[0]; i++)
+        for (int64_t j = 0; j < sweep->counts[1]; j += SATEEN_SWEEP_LINES) sweep_lines(sweep, i, j);
     return SATEEN_OK;
 }
 
@@ -85,31 +111,27 @@ static int64_t count_offsets(const sateen_sweep *sweep, int axis)
     return sweep->counts[axis] * (axis == sweep->axis ? sweep->terms : 1);
 }
 
-/* The sweep along `along`, whose input has these strides. The later axes hold points by now. */
-static sateen_status plan_sweep(const grid_axis *plans, int along, const int64_t *strides,
-                                sateen_arena *arena, sateen_sweep *sweep)
+/* The sweep along `along`, whose input has these strides. The axes `swept` hold points by now. */
+static sateen_status plan_sweep(const axis_part *parts, int along, sateen_directions swept,
+                                const int64_t *strides, sateen_arena *arena, sateen_sweep *sweep)
 {
-    sweep->axis = along;
-    sweep->terms = plans[along].terms;
-    sweep->factors = plans[along].factors;
+    *sweep = (sateen_sweep){.axis = along,
+                            .terms = parts[along].terms,
+                            .factors = parts[along].factors,
+                            .is_dense = swept != 0};
     for (int axis = 0; axis < SATEEN_AXES; axis++) {
-        const grid_axis *plan = &plans[axis];
-        sweep->counts[axis] = axis < along ? plan->needed : plan->count;
+        const axis_part *part = &parts[axis];
+        sweep->counts[axis] = axis == along || sateen_has(swept, axis) ? part->count : part->needed;
         int64_t count = count_offsets(sweep, axis), *offsets;
         SATEEN_TRY(sateen_arena_array(arena, count, &offsets));
         for (int64_t i = 0; i < count; i++) {
-            int64_t index = axis == along ? plan->picks[i] : i;
-            offsets[i] =
-                (along == SATEEN_AXES - 1 ? plan->positions[index] : index) * strides[axis];
+            int64_t index = axis == along ? part->picks[i] : i;
+            offsets[i] = (swept ? index : part->positions[index]) * strides[axis];
         }
         sweep->offsets[axis] = offsets;
     }
+    sweep->out_stride = sweep->counts[1] * sweep->counts[2];
     return SATEEN_OK;
-}
-
-static int64_t count_outputs(const sateen_sweep *sweep)
-{
-    return sweep->counts[0] * sweep->counts[1] * sweep->counts[2];
 }
 
 /* Its offsets and its factors, which all have the size of a double. */
@@ -151,10 +173,9 @@ static sateen_status upload_tables(sateen_spline_space *space, int count, sateen
     return sateen_upload(space->ctx, space->workspace, host, (size_t)entries * sizeof *host);
 }
 
-static sateen_status run_sweeps(sateen_spline_space *space, sateen_sweep *sweeps, const double *in,
-                                double *values, sateen_arena *arena)
+static sateen_status run_sweeps(sateen_spline_space *space, int count, sateen_sweep *sweeps,
+                                const double *in, double *values, sateen_arena *arena)
 {
-    int count = space->grid.ndim;
     int64_t tables = 0, between = 0;
     for (int i = 0; i < count; i++) {
         if (space->ctx->cuda) tables += count_table_entries(&sweeps[i]);
@@ -167,6 +188,69 @@ static sateen_status run_sweeps(sateen_spline_space *space, sateen_sweep *sweeps
         sweeps[i].in = in;
         in = sweeps[i].out = i + 1 < count ? space->workspace + at : values;
         SATEEN_TRY(run_sweep(space, &sweeps[i]));
+    }
+    return SATEEN_OK;
+}
+
+/* An axis of one point goes first, since that shrinks the rest. The last axis, whose sums gather,
+ * goes before the others, which mostly make more lines. */
+static int next_axis(const grid_axis *axes, sateen_directions swept)
+{
+    int next = -1;
+    for (int axis = 0; axis < SATEEN_AXES; axis++) {
+        if (!axes[axis].is_used || sateen_has(swept, axis)) continue;
+        if (axes[axis].count == 1) return axis;
+        next = axis;
+    }
+    return next;
+}
+
+/* Evaluates the points from `first` to `first + count` of axis `cut`, and all of the others. */
+static sateen_status evaluate_slab(sateen_spline_space *space, const double *coefficients,
+                                   const grid_axis *axes, int cut, int64_t first, int64_t count,
+                                   double *values, sateen_arena *arena)
+{
+    axis_part parts[SATEEN_AXES];
+    int64_t strides[SATEEN_AXES];
+    for (int axis = 0; axis < SATEEN_AXES; axis++) {
+        SATEEN_TRY(take_part(&axes[axis], axis == cut ? first : 0,
+                             axis == cut ? count : axes[axis].count, arena, &parts[axis]));
+        strides[axis] = axes[axis].stride;
+    }
+    sateen_sweep sweeps[SATEEN_AXES];
+    sateen_directions swept = 0;
+    int ndim = space->grid.ndim;
+    for (int i = 0; i < ndim; i++) {
+        int along = next_axis(axes, swept);
+        SATEEN_TRY(plan_sweep(parts, along, swept, strides, arena, &sweeps[i]));
+        swept |= 1U << along;
+        strides[0] = sweeps[i].out_stride;
+        strides[1] = sweeps[i].counts[2];
+        strides[2] = 1;
+    }
+    int64_t plane = sweeps[ndim - 1].out_stride = axes[1].count * axes[2].count;
+    values += first * (cut == 0 ? plane : axes[2].count);
+    return run_sweeps(space, ndim, sweeps, coefficients, values, arena);
+}
+
+/* Slabs keep the partial sums in a CPU's caches, and within the workspace that is kept. */
+static sateen_status evaluate_slabs(sateen_spline_space *space, const double *coefficients,
+                                    const grid_axis *axes, double *values)
+{
+    enum { CORE_VALUES = 1 << 18, LEAST_POINTS = 24 };
+    const sateen_context *ctx = space->ctx;
+    int cut = axes[0].count >= axes[1].count ? 0 : 1;
+    int64_t most = KEPT_WORKSPACE / 3;
+    if (!ctx->cuda) most = sateen_min(most, (int64_t)CORE_VALUES * ctx->threads);
+    int64_t total = axes[cut].count;
+    int64_t step = sateen_max(LEAST_POINTS, most / (axes[1 - cut].count * axes[2].count));
+    step = sateen_ceil_div(total, sateen_ceil_div(total, step));
+    for (int64_t first = 0; first < total; first += step) {
+        sateen_arena arena = {0};
+        sateen_status status = evaluate_slab(space, coefficients, axes, cut, first,
+                                             sateen_min(step, total - first), values, &arena);
+        sateen_arena_free(&arena);
+        SATEEN_TRY(status);
     }
     return sateen_synchronize(space->ctx);
 }
@@ -199,18 +283,18 @@ static sateen_status evaluate_grid(sateen_spline_space *space, sateen_vector *u,
     SATEEN_TRY(sateen_check_memory(space->ctx, values, (size_t)count * sizeof *values, "values"));
     int first = sateen_first_axis(space);
     const sateen_spline_line unused = {.count = 1, .points = &(double){0}};
-    grid_axis plans[SATEEN_AXES];
-    for (int axis = 0; axis < SATEEN_AXES; axis++)
-        SATEEN_TRY(plan_axis(space, axis, axis < first ? &unused : &lines[axis - first], arena,
-                             &plans[axis]));
-    sateen_sweep sweeps[SATEEN_AXES] = {0}, *sweep = sweeps;
-    sateen_view in = u->owned;
-    for (int axis = SATEEN_AXES - 1; axis >= first; axis--, sweep++) {
-        SATEEN_TRY(plan_sweep(plans, axis, in.stride, arena, sweep));
-        const int64_t *counts = sweep->counts;
-        in = sateen_view_dense(NULL, (int64_t[]){counts[0], counts[1], counts[2], 1, 1, 1}, 1);
+    grid_axis axes[SATEEN_AXES];
+    for (int axis = 0; axis < SATEEN_AXES; axis++) {
+        SATEEN_TRY(place_line(space, axis, axis < first ? &unused : &lines[axis - first], arena,
+                              &axes[axis]));
+        axes[axis].stride = u->owned.stride[axis];
+        /* An axis of one point can stand anywhere in the output, and lines should be long. */
+        grid_axis added = axes[axis];
+        if (added.count > 1) continue;
+        memmove(axes + 1, axes, (size_t)axis * sizeof *axes);
+        axes[0] = added;
     }
-    return run_sweeps(space, sweeps, u->owned.data, values, arena);
+    return evaluate_slabs(space, u->owned.data, axes, values);
 }
 
 sateen_status sateen_spline_evaluate_grid(sateen_spline_space *space, sateen_vector *u,

@@ -5,8 +5,11 @@
 #include "runtime/isa.h"
 #include "spline/kernels/sweep.h"
 
-/* Writes line (i, j) of the output. Unless the sum is along it, the input's last axis is dense. */
-typedef void sateen_sweep_function(const sateen_sweep *sweep, int64_t i, int64_t j);
-SATEEN_ISA_DECLARE(sateen_sweep_function, sateen_sweep_line);
+enum { SATEEN_SWEEP_LINES = 4 };
+
+/* Writes the lines (i, j) of the output for that many j from `first` on, or as many as there are.
+ */
+typedef void sateen_line_sweep(const sateen_sweep *sweep, int64_t i, int64_t first);
+SATEEN_ISA_DECLARE(sateen_line_sweep, sateen_sweep_lines);
 
 #endif

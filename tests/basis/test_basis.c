@@ -1,7 +1,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "basis/legendre.h"
+#include "basis/kernels/legendre.h"
 #include "support/reference.h"
 
 static uint8_t modes[SATEEN_MAX_MODES + 1][SATEEN_MAX_DIM];

@@ -38,8 +38,7 @@ static void workloads_pass_their_checks(void **state)
     for (int w = 0; w < WORKLOAD_COUNT; w++) {
         workload_shape shape = workload_shapes[w];
         bool is_cut = !is_cuda(*state) && !wants_full_size() && shape.kind != WORKLOAD_MAXWELL;
-        for (int j = 0; j < 3 && is_cut; j++)
-            shape.cells[j] = sateen_min(shape.cells[j], 10);
+        for (int j = 0; j < 3 && is_cut; j++) shape.cells[j] = sateen_min(shape.cells[j], 10);
         check_workload(*state, NULL, &shape);
     }
 }

@@ -150,8 +150,12 @@ static void weights_maps_and_parameters_take_effect_at_each_run(void **state)
 
 static void sums_of_products_are_integrated_factor_by_factor(void **state)
 {
-    const spline_model model = {3, {14, 12, 11}, {2, 1, 1}, {true, false, false},
-                                .multiplicity = {2}, .dirichlet[1] = {true, false}};
+    const spline_model model = {3,
+                                {14, 12, 11},
+                                {2, 1, 1},
+                                {true, false, false},
+                                .multiplicity = {2},
+                                .dirichlet[1] = {true, false}};
     check_separable_load(*state, NULL, &model, 0.5);
     if (!test_is_emulated(*state)) check_separable_load(*state, NULL, &model, 20);
 }
@@ -180,9 +184,9 @@ static void a_weight_is_integrated_again_only_when_its_inputs_change(void **stat
     if (test_is_emulated(*state)) skip();
     projector mean;
     assert_ok(begin(*state, &(spline_model){1, .cells = {1}},
-                    (sateen_spline_projection_options){
-                        .function = parse_function(1, "t*(x0 + 1)"),
-                        .weight = parse_function(1, "scale + x0"), .points = {2}},
+                    (sateen_spline_projection_options){.function = parse_function(1, "t*(x0 + 1)"),
+                                                       .weight = parse_function(1, "scale + x0"),
+                                                       .points = {2}},
                     &mean));
     const double lifts[] = {2, 2, 5, -9, 5};
     for (size_t run = 0; run < SATEEN_LENGTH(lifts); run++) {

@@ -1,5 +1,6 @@
 /* Evaluating splines. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "support/spline_checks.h"
 
@@ -13,6 +14,39 @@ static void values_and_gradients_match_the_definition(void **state)
         spline_model model = random_model(&seed, 1);
         check_evaluation(*state, NULL, &model);
     }
+}
+
+/* Lines of one point change the order of the sums, and long ones are taken in slabs. */
+static void grids_of_any_shape_match_the_definition(void **state)
+{
+    static const int shapes[][MODEL_DIM] = {{5, 6, 1}, {5, 1, 6},      {1, 5, 6},     {5, 1, 1},
+                                            {1, 1, 1}, {150, 90, 220}, {3, 1000, 950}};
+    sateen_context *ctx = *state;
+    sateen_spline_space *space = model_space(ctx, NULL, &cubic);
+    double *coefficients = random_values(1, model_entries(&cubic));
+    sateen_vector *u = spread_vector(sateen_spline_space_vectors(space), coefficients);
+    for (size_t s = 0; s < SATEEN_LENGTH(shapes) - (test_is_emulated(ctx) ? 2 : 0); s++) {
+        model_points points = {0};
+        sateen_spline_line lines[MODEL_DIM];
+        for (int j = 0; j < MODEL_DIM; j++) {
+            points.counts[j] = shapes[s][j];
+            points.x[j] = random_values(s + j, shapes[s][j]);
+            lines[j] = (sateen_spline_line){shapes[s][j], points.x[j], j == 1};
+        }
+        int64_t count = model_point_count(&points);
+        double *expected = model_values(&cubic, coefficients, &points, 1), *values;
+        assert_ok(sateen_alloc(ctx, count * sizeof *values, (void **)&values));
+        assert_ok(sateen_spline_evaluate_grid(space, u, lines, values));
+        double *got = test_download(ctx, values, count);
+        assert_close("grid value", got, expected, count, 1e-12);
+        free(got);
+        free(expected);
+        sateen_free(ctx, values);
+        model_points_free(&points);
+    }
+    free(coefficients);
+    sateen_vector_destroy(u);
+    sateen_spline_space_destroy(space);
 }
 
 static void a_point_outside_is_named(void **state)
@@ -44,6 +78,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_and_gradients_match_the_definition),
+        cmocka_unit_test(grids_of_any_shape_match_the_definition),
         cmocka_unit_test(a_point_outside_is_named),
     };
     return cmocka_run_group_tests(tests, test_context_setup, test_context_teardown);

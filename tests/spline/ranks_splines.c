@@ -64,8 +64,9 @@ static void sequences_and_workloads_pass_their_checks(void **state)
     static const struct {
         int workload;
         int64_t cells[3];
-    } cases[] = {{O1_SMALL, {8, 7, 6}}, {O2, {7, 12, 1}},         {O3_LINE, {1, 1, 24}}, {O3_THIN, {3, 3, 16}},
-                 {O5, {7, 6, 4}},       {O6_PERIODIC, {6, 4, 4}}, {O6_WALLS, {6, 4, 4}}};
+    } cases[] = {{O1_SMALL, {8, 7, 6}}, {O2, {7, 12, 1}}, {O3_LINE, {1, 1, 24}},
+                 {O3_THIN, {3, 3, 16}}, {O5, {7, 6, 4}},  {O6_PERIODIC, {6, 4, 4}},
+                 {O6_WALLS, {6, 4, 4}}};
     for (size_t c = 0; c < SATEEN_LENGTH(cases); c++) {
         workload_shape shape = workload_shapes[cases[c].workload];
         if (!wants_full_size()) memcpy(shape.cells, cases[c].cells, sizeof shape.cells);

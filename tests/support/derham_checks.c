@@ -485,8 +485,9 @@ static void take_steps(const workload *problem, int steps, sateen_blocks *before
                        sateen_blocks *now, sateen_blocks mean)
 {
     sateen_solver *solver;
-    assert_ok(sateen_solver_create(
-        problem->system, SATEEN_SOLVER_OPTIONS(.preconditioner = problem->preconditioner), &solver));
+    assert_ok(sateen_solver_create(problem->system,
+                                   SATEEN_SOLVER_OPTIONS(.preconditioner = problem->preconditioner),
+                                   &solver));
     sateen_vector *vectors[DIM];
     sateen_blocks b = spread(domain_of(problem->system), NULL, vectors);
     for (int step = 0; step < steps; step++) {
