@@ -15,7 +15,7 @@
 struct sateen_projection {
     sateen_context *ctx;
     sateen_problem problem;
-    bool takes_values;
+    bool takes_values, skips_guards;
     sateen_schedule schedule;
     sateen_uniforms uniforms;
     sateen_table_view *tables;
@@ -130,6 +130,11 @@ void sateen_projection_name_faults(sateen_projection *plan,
     plan->problem.owner = owner;
 }
 
+void sateen_projection_skip_guards(sateen_projection *plan)
+{
+    plan->skips_guards = true;
+}
+
 const sateen_rule *sateen_projection_rule(const sateen_projection *plan, int direction)
 {
     if (!plan || direction < 0 || direction >= plan->problem.grid.ndim) return NULL;
@@ -177,7 +182,8 @@ static sateen_status check_inputs(const sateen_projection *plan, const cell_arra
     if (overlaps(out, values->data, values->bytes))
         return sateen_fail(SATEEN_INVALID, "out overlaps values");
     const sateen_graph *graph = &plan->problem.graph;
-    SATEEN_TRY(sateen_graph_ready(graph, sateen_context_device(plan->ctx)));
+    if (!plan->skips_guards)
+        SATEEN_TRY(sateen_graph_ready(graph, sateen_context_device(plan->ctx)));
     for (int i = 0; i < graph->resource_count; i++) {
         const sateen_array *array = &graph->resources[i]->array;
         if (!array->borrowed) continue;

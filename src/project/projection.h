@@ -16,4 +16,7 @@ void sateen_projection_name_faults(sateen_projection *plan,
                                    sateen_status (*name)(void *owner, const int64_t *cell),
                                    void *owner);
 
+/* Lets the plan run on any thread, by leaving sateen_graph_ready() to the caller. */
+void sateen_projection_skip_guards(sateen_projection *plan);
+
 #endif

@@ -145,8 +145,11 @@ static sateen_status make_plan(void *argument, int index)
     sateen_spline_projection *plan = argument;
     int c = index / PLANS;
     sateen_spline_space *space = plan->spaces[c];
-    if (index % PLANS == 0) return sateen_sampler_prepare(&plan->samplers[c]);
+    if (index % PLANS == 0) SATEEN_TRY(sateen_sampler_prepare(&plan->samplers[c]));
     if (plan->method == SATEEN_SPLINE_GREVILLE) return SATEEN_OK;
+    if (index % PLANS == 0)
+        return plan->separables[c] ? SATEEN_OK
+                                   : sateen_sampler_copy_for_threads(&plan->samplers[c]);
     if (index % PLANS == 1)
         return sateen_tiles_create(SATEEN_TILES_LOAD, plan->points, NULL, space, &plan->tiles[c]);
     if (plan->refinements == 0) return SATEEN_OK;

@@ -158,8 +158,33 @@ void sateen_sampler_leave_host(sateen_sampler *sampler)
     sampler->host = NULL;
 }
 
+sateen_status sateen_sampler_copy_for_threads(sateen_sampler *sampler)
+{
+    enum { MANY_SAMPLES = 1 << 20 };
+    const sateen_points *points = sampler->points;
+    const sateen_context *ctx = points->space->ctx;
+    sateen_view shape = sateen_points_view(points, &points->owned, NULL);
+    if (ctx->cuda || ctx->threads == 1 || sateen_view_entries(&shape) < MANY_SAMPLES ||
+        !sateen_is_self_contained(&sampler->function->graph))
+        return SATEEN_OK;
+    sampler->copies = calloc((size_t)ctx->threads, sizeof *sampler->copies);
+    if (!sampler->copies) return sateen_fail(SATEEN_NO_MEMORY, "cannot allocate sampling plans");
+    for (sateen_sampler *copy = sampler->copies; copy < sampler->copies + ctx->threads; copy++) {
+        *copy = (sateen_sampler){.points = points, .function = sampler->function};
+        SATEEN_TRY(sateen_context_create(SATEEN_CONTEXT_OPTIONS(.threads = 1, .isa = ctx->isa),
+                                         &copy->host));
+        SATEEN_TRY(sateen_sampler_prepare(copy));
+        sateen_projection_skip_guards(copy->plan);
+    }
+    return SATEEN_OK;
+}
+
 void sateen_sampler_clear(sateen_sampler *sampler)
 {
+    for (int i = 0; sampler->copies && i < sampler->points->space->ctx->threads; i++)
+        sateen_sampler_leave_host(&sampler->copies[i]);
+    free(sampler->copies);
+    sampler->copies = NULL;
     sateen_sampler_leave_host(sampler);
     sateen_projection_destroy(sampler->plan);
     sateen_function_destroy(sampler->function);

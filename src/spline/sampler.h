@@ -7,7 +7,7 @@
 #include "spline/points.h"
 
 /* Starts zeroed. It must not move once it is prepared. */
-typedef struct {
+typedef struct sateen_sampler {
     const sateen_points *points;
     char name[64];             /* What messages call it. */
     sateen_function *function; /* Of the points' numbers. NULL if it reads `values`. */
@@ -16,7 +16,8 @@ typedef struct {
     bool is_constant;
     double constant;
     sateen_projection *plan;
-    sateen_context *host; /* Owned. If set, it samples there, and not on the GPU. */
+    sateen_context *host;          /* Owned. If set, it samples there, and not on the GPU. */
+    struct sateen_sampler *copies; /* Optional: one for each thread. */
 } sateen_sampler;
 
 /* `function` takes the grid's coordinates. NULL makes a sampler of `values`. */
@@ -30,6 +31,10 @@ void sateen_sampler_clear(sateen_sampler *sampler);
  * a new sampler to the host if that is so, and the second brings it back, unprepared. */
 sateen_status sateen_sampler_visit_host(sateen_sampler *sampler);
 void sateen_sampler_leave_host(sateen_sampler *sampler);
+
+/* Gives a prepared sampler its copies, if threads would gain by them. Each fills on the thread that
+ * calls it, after sateen_sampler_check() has passed on the original. */
+sateen_status sateen_sampler_copy_for_threads(sateen_sampler *sampler);
 
 /* In whose memory it writes. */
 static inline sateen_context *sateen_sampler_context(const sateen_sampler *sampler)

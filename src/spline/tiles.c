@@ -306,10 +306,9 @@ static sateen_box cells_of(const sateen_tiles *tiles, sateen_box box)
 }
 
 /* `weights` holds the samples of these tiles. */
-static sateen_status run_tiles(sateen_tiles *tiles, const sateen_box *box, const double *weights,
-                               const sateen_vector *x)
+static sateen_tile_job make_job(const sateen_tiles *tiles, const sateen_box *box,
+                                const double *weights, const sateen_vector *x)
 {
-    sateen_context *ctx = tiles->store.ctx;
     sateen_tile_job job = tiles->job;
     sateen_box cells = cells_of(tiles, *box);
     sateen_view shape = sateen_points_view(tiles->points, &cells, NULL);
@@ -321,13 +320,26 @@ static sateen_status run_tiles(sateen_tiles *tiles, const sateen_box *box, const
         job.axes[a].weight_stride = shape.stride[tiles->points->order[a]];
         job.axes[a].x_stride = x ? x->owned.stride[tiles->points->order[a]] : 0;
     }
+    return job;
+}
+
+static void integrate_on_thread(const sateen_tiles *tiles, const sateen_tile_job *job, int64_t tile)
+{
+    sateen_tile_function *integrate =
+        SATEEN_ISA_SELECT(tiles->store.ctx->isa, sateen_integrate_tile);
+    integrate(job, &tiles->layout, tile,
+              tiles->scratch + omp_get_thread_num() * tiles->layout.size);
+}
+
+static sateen_status run_tiles(sateen_tiles *tiles, const sateen_box *box, const double *weights,
+                               const sateen_vector *x)
+{
+    sateen_context *ctx = tiles->store.ctx;
+    sateen_tile_job job = make_job(tiles, box, weights, x);
     int64_t count = sateen_box_volume(box);
     if (ctx->cuda) return sateen_cuda_launch(ctx->cuda, &tiles->tile_kernel, count, &job);
-    sateen_tile_function *integrate = SATEEN_ISA_SELECT(ctx->isa, sateen_integrate_tile);
 #pragma omp parallel for schedule(dynamic) num_threads(ctx->threads) if (count > 1)
-    for (int64_t tile = 0; tile < count; tile++)
-        integrate(&job, &tiles->layout, tile,
-                  tiles->scratch + omp_get_thread_num() * tiles->layout.size);
+    for (int64_t tile = 0; tile < count; tile++) integrate_on_thread(tiles, &job, tile);
     return SATEEN_OK;
 }
 
@@ -402,9 +414,50 @@ static int64_t slab_tiles(const sateen_tiles *tiles)
     return sateen_min(count, sateen_box_volume(&tiles->grid));
 }
 
+/* From one thread's samples to the next's. */
+static int64_t tile_room(const sateen_tiles *tiles)
+{
+    return sateen_round_up(tile_points(tiles) + SATEEN_WEIGHT_MARGIN, SATEEN_LINE_DOUBLES);
+}
+
 int64_t sateen_tiles_workspace(const sateen_tiles *tiles)
 {
-    return slab_tiles(tiles) * tile_points(tiles) + SATEEN_WEIGHT_MARGIN;
+    return slab_tiles(tiles) * tile_room(tiles);
+}
+
+static sateen_status load_by_slabs(sateen_tiles *tiles, sateen_sampler *sampler,
+                                   const sateen_mass_inputs *inputs, double *workspace,
+                                   const sateen_vector *x)
+{
+    int64_t most = slab_tiles(tiles), count = sateen_box_slab_count(&tiles->grid, most);
+    for (int64_t slab = 0; slab < count; slab++) {
+        sateen_box box = sateen_box_slab(&tiles->grid, most, slab), cells = cells_of(tiles, box);
+        SATEEN_TRY(sateen_sampler_fill(sampler, inputs, &cells, workspace));
+        SATEEN_TRY(run_tiles(tiles, &box, workspace, x));
+    }
+    return SATEEN_OK;
+}
+
+/* Each thread samples its own tiles, which so stay in its cache. False if one has failed. */
+static bool load_by_threads(sateen_tiles *tiles, sateen_sampler *copies,
+                            const sateen_mass_inputs *inputs, double *workspace,
+                            const sateen_vector *x)
+{
+    int64_t count = sateen_box_volume(&tiles->grid);
+    bool is_sound = true;
+#pragma omp parallel for schedule(dynamic) reduction(&& : is_sound) \
+    num_threads((int)sateen_min(tiles->store.ctx->threads, count))
+    for (int64_t tile = 0; tile < count; tile++) {
+        int thread = omp_get_thread_num();
+        double *samples = workspace + thread * tile_room(tiles);
+        sateen_box box = sateen_box_slab(&tiles->grid, 1, tile), cells = cells_of(tiles, box);
+        is_sound =
+            is_sound && sateen_sampler_fill(&copies[thread], inputs, &cells, samples) == SATEEN_OK;
+        if (!is_sound) continue;
+        sateen_tile_job job = make_job(tiles, &box, samples, x);
+        integrate_on_thread(tiles, &job, 0);
+    }
+    return is_sound;
 }
 
 sateen_status sateen_tiles_load(sateen_tiles *tiles, sateen_sampler *sampler,
@@ -412,11 +465,9 @@ sateen_status sateen_tiles_load(sateen_tiles *tiles, sateen_sampler *sampler,
                                 sateen_vector *x, sateen_vector *y)
 {
     if (x && tiles->spilled) SATEEN_TRY(sateen_fetch_ghosts(x));
-    int64_t most = slab_tiles(tiles), count = sateen_box_slab_count(&tiles->grid, most);
-    for (int64_t slab = 0; slab < count; slab++) {
-        sateen_box box = sateen_box_slab(&tiles->grid, most, slab), cells = cells_of(tiles, box);
-        SATEEN_TRY(sateen_sampler_fill(sampler, inputs, &cells, workspace));
-        SATEEN_TRY(run_tiles(tiles, &box, workspace, x));
-    }
+    if (sampler->copies) SATEEN_TRY(sateen_sampler_check(sampler, inputs));
+    /* The slabs name the first fault. */
+    if (!sampler->copies || !load_by_threads(tiles, sampler->copies, inputs, workspace, x))
+        SATEEN_TRY(load_by_slabs(tiles, sampler, inputs, workspace, x));
     return finish(tiles, 1, 0, y);
 }
