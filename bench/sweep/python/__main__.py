@@ -7,21 +7,16 @@ JAX's CUDA build.
 """
 
 import importlib.util
+import itertools
 import sys
 
+import fields
 import sateen
-
-DEVICE, *FILTERS = sys.argv[1:]
-if DEVICE == "cuda" and not (sateen.gpu_count() and importlib.util.find_spec("cupy")):
-    print("There is no GPU, or CuPy is not installed")
-    sys.exit(0)
-
-import fields  # noqa: E402
-import species  # noqa: E402
-import splines  # noqa: E402
-import stencils  # noqa: E402
-from cases import BYTES, Case  # noqa: E402
-from ranking import measure, print_rankings  # noqa: E402
+import species
+import splines
+import stencils
+from cases import BYTES, Case
+from ranking import measure, print_rankings
 
 DRAWS = 2
 FAMILIES = {
@@ -34,12 +29,19 @@ FAMILIES = {
     "mass": splines.mass_rows,
 }
 
-timings = []
-for family, rows_of in FAMILIES.items():
-    for size in BYTES:
-        for draw in range(DRAWS):
-            case = Case(f"{family}-{size}-{draw}", size, DEVICE)
-            if not FILTERS or any(word in case.name for word in FILTERS):
-                timings += [measure(case, row) for row in rows_of(case)]
-print_rankings(timings, DEVICE)
-sys.exit(any(timing.is_wrong for timing in timings))
+
+def main(device: str, *filters: str) -> bool:
+    """Whether all results agree with the peers'."""
+    if device == "cuda" and not (sateen.gpu_count() and importlib.util.find_spec("cupy")):
+        print("There is no GPU, or CuPy is not installed")
+        return True
+    timings = []
+    for family, size, draw in itertools.product(FAMILIES, BYTES, range(DRAWS)):
+        case = Case(f"{family}-{size}-{draw}", size, device)
+        if not filters or any(word in case.name for word in filters):
+            timings += [measure(case, row) for row in FAMILIES[family](case)]
+    print_rankings(timings, device)
+    return not any(timing.is_wrong for timing in timings)
+
+
+sys.exit(0 if main(*sys.argv[1:]) else 1)
