@@ -46,12 +46,59 @@ SATEEN_ALWAYS_INLINE void combine_entries(const sateen_combine_args *args, satee
     }
 }
 
-SATEEN_ALWAYS_INLINE void combine_range(const sateen_combine_args *args, int64_t begin, int64_t end,
+/* Lines too short for a loop are taken out of the walk as a bundle of entries. Each of these then
+ * goes along the next axis, in runs that stay in the nearest cache. */
+enum { MOST_BUNDLED = 16, BUNDLED_RUN = 64 };
+
+typedef struct {
+    sateen_combine_args args; /* With the axes that are left. */
+    int parts, bundled;
+    int64_t x_offset[MOST_BUNDLED], y_offset[MOST_BUNDLED];
+} combine_task;
+
+static void bundle_short_axes(combine_task *task)
+{
+    sateen_walk *walk = &task->args.walk;
+    while (walk->axes > 1 && walk->extent[0].value * task->parts < SATEEN_MOST_LANES &&
+           walk->extent[0].value * task->bundled <= MOST_BUNDLED) {
+        const int before = task->bundled;
+        task->bundled *= (int)walk->extent[0].value;
+        for (int k = before; k < task->bundled; k++) {
+            task->x_offset[k] = task->x_offset[k - before] + walk->x_stride[0];
+            task->y_offset[k] = task->y_offset[k - before] + walk->y_stride[0];
+        }
+        walk->entries /= walk->extent[0].value;
+        walk->axes--;
+        for (int axis = 0; axis < walk->axes; axis++) {
+            walk->extent[axis] = walk->extent[axis + 1];
+            walk->x_stride[axis] = walk->x_stride[axis + 1];
+            walk->y_stride[axis] = walk->y_stride[axis + 1];
+        }
+    }
+}
+
+SATEEN_ALWAYS_INLINE void combine_bundles(const combine_task *task, sateen_place place,
+                                          int64_t count, int parts)
+{
+    const int64_t x_stride = task->args.walk.x_stride[0], y_stride = task->args.walk.y_stride[0];
+    for (int64_t done = 0; done < count; done += BUNDLED_RUN) {
+        for (int k = 0; k < task->bundled; k++) {
+            const sateen_place first = {place.x + (done * x_stride + task->x_offset[k]),
+                                        place.y + (done * y_stride + task->y_offset[k])};
+            combine_entries(&task->args, first, sateen_min(BUNDLED_RUN, count - done), x_stride,
+                            y_stride, parts);
+        }
+    }
+}
+
+SATEEN_ALWAYS_INLINE void combine_range(const combine_task *task, int64_t begin, int64_t end,
                                         int parts)
 {
     enum { LEAST_ENTRIES_FOR_MEMCPY = 64 };
+    const sateen_combine_args *args = &task->args;
     const sateen_walk *walk = &args->walk;
-    const bool dense = walk->x_stride[0] == parts && walk->y_stride[0] == parts;
+    const bool dense =
+        task->bundled == 1 && walk->x_stride[0] == parts && walk->y_stride[0] == parts;
     const bool copy = args->alpha.re == 1 && args->alpha.im == 0 && !args->conjugate &&
                       sateen_entry_is_zero(args->beta) && walk->x != walk->y;
     for (cursor at = open_cursor(walk, begin);; at = next_line(walk, at, begin)) {
@@ -60,31 +107,32 @@ SATEEN_ALWAYS_INLINE void combine_range(const sateen_combine_args *args, int64_t
                                     at.line.y + at.position * walk->y_stride[0]};
         if (dense && copy && count >= LEAST_ENTRIES_FOR_MEMCPY)
             memcpy(place.y, place.x, (size_t)(count * parts) * sizeof(double));
-        else if (dense && count * parts >= SATEEN_LANES)
+        else if (dense)
             combine_entries(args, place, count, parts, parts, parts);
         else
-            combine_entries(args, place, count, walk->x_stride[0], walk->y_stride[0], parts);
+            combine_bundles(task, place, count, parts);
         begin += count;
         if (begin == end) break;
     }
 }
 
-static void combine_real(const void *args, int thread, int64_t begin, int64_t end)
+static void combine_share(const void *shared, int thread, int64_t begin, int64_t end)
 {
     (void)thread;
-    combine_range(args, begin, end, 1);
-}
-
-static void combine_complex(const void *args, int thread, int64_t begin, int64_t end)
-{
-    (void)thread;
-    combine_range(args, begin, end, 2);
+    const combine_task *task = shared;
+    if (begin == end) return;
+    if (task->parts == 1)
+        combine_range(task, begin, end, 1);
+    else
+        combine_range(task, begin, end, 2);
 }
 
 static void combine(const sateen_combine_args *args, int parts, int threads)
 {
-    sateen_share(sateen_threads_for(threads, args->walk.entries * parts), args->walk.entries,
-                 parts == 1 ? combine_real : combine_complex, args);
+    combine_task task = {.args = *args, .parts = parts, .bundled = 1};
+    bundle_short_axes(&task);
+    sateen_share(sateen_threads_for(threads, args->walk.entries * parts), task.args.walk.entries,
+                 combine_share, &task);
 }
 
 /* Up to a vector of doubles from consecutive entries, with zeros behind them. */
