@@ -132,7 +132,7 @@ static void scaling_changes_nothing(void **state)
     int64_t size = scene_size(&system.a.domain), plain_iterations = 0;
     double complex *b = scene_numbers(&s, size);
     FOR_EACH_METHOD (method)
-        for (size_t c = 0; c < SATEEN_LENGTH(scales); c++) {
+        for (size_t c = 0; c < (test_size_is("small") ? 2 : SATEEN_LENGTH(scales)); c++) {
             twin a = twin_scale(&s, scales[c][0], system.a),
                  mass = twin_scale(&s, scales[c][0], system.mass);
             for (int64_t i = 0; i < size; i++) b[i] = scales[c][1] * system.b[i];

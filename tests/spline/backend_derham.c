@@ -7,7 +7,7 @@ static const spline_model walled = {3,
                                     {false, true, false},
                                     .dirichlet = {{true, true}, [2] = {false, true}}};
 
-static bool is_cuda(sateen_context *ctx)
+static bool is_cuda(const sateen_context *ctx)
 {
     return sateen_context_device(ctx) == SATEEN_DEVICE_CUDA;
 }
@@ -31,14 +31,21 @@ static void masses_follow_the_mapping(void **state)
                       SATEEN_MASS_STORED);
 }
 
-/* Only a GPU is quick enough for the largest, so the others get fewer cells. */
+/* Only a GPU is quick enough for the largest cases by default. */
+static bool runs_in_full(const sateen_context *ctx)
+{
+    return test_size_is("full") || (is_cuda(ctx) && !test_size_is("small"));
+}
+
 static void workloads_pass_their_checks(void **state)
 {
     if (test_is_emulated(*state)) skip();
     for (int w = 0; w < WORKLOAD_COUNT; w++) {
         workload_shape shape = workload_shapes[w];
-        bool is_cut = !is_cuda(*state) && !wants_full_size() && shape.kind != WORKLOAD_MAXWELL;
-        for (int j = 0; j < 3 && is_cut; j++) shape.cells[j] = sateen_min(shape.cells[j], 10);
+        bool is_small = test_size_is("small");
+        bool is_cut = is_small || (!runs_in_full(*state) && shape.kind != WORKLOAD_MAXWELL);
+        for (int j = 0; j < 3 && is_cut; j++)
+            shape.cells[j] = sateen_min(shape.cells[j], is_small ? 4 : 10);
         check_workload(*state, NULL, &shape);
     }
 }
@@ -46,8 +53,9 @@ static void workloads_pass_their_checks(void **state)
 static void thin_grids_keep_their_energy_for_a_thousand_steps(void **state)
 {
     if (test_is_emulated(*state)) skip();
-    check_time_steps(*state, NULL, &workload_shapes[O3_LINE], 1000);
-    int steps = is_cuda(*state) || wants_full_size() ? 1000 : 50;
+    int steps = test_size_is("small") ? 2 : 1000;
+    check_time_steps(*state, NULL, &workload_shapes[O3_LINE], steps);
+    if (!runs_in_full(*state)) steps = (int)sateen_min(steps, 50);
     check_time_steps(*state, NULL, &workload_shapes[O3_THIN], steps);
 }
 

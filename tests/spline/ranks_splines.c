@@ -69,13 +69,13 @@ static void sequences_and_workloads_pass_their_checks(void **state)
                  {O6_WALLS, {6, 4, 4}}};
     for (size_t c = 0; c < SATEEN_LENGTH(cases); c++) {
         workload_shape shape = workload_shapes[cases[c].workload];
-        if (!wants_full_size()) memcpy(shape.cells, cases[c].cells, sizeof shape.cells);
+        if (!test_size_is("full")) memcpy(shape.cells, cases[c].cells, sizeof shape.cells);
         if (ranks->size > 4 && shape.kind != WORKLOAD_POISSON) continue;
         check_workload(ranks->ctx, ranks->comm, &shape);
         if (cases[c].workload == O3_LINE || cases[c].workload == O3_THIN)
-            check_time_steps(ranks->ctx, ranks->comm, &shape, wants_full_size() ? 1000 : 3);
+            check_time_steps(ranks->ctx, ranks->comm, &shape, test_size_is("full") ? 1000 : 3);
     }
-    if (wants_full_size()) check_workload(ranks->ctx, ranks->comm, &workload_shapes[O1_LARGE]);
+    if (test_size_is("full")) check_workload(ranks->ctx, ranks->comm, &workload_shapes[O1_LARGE]);
 }
 
 static void a_fault_on_one_rank_reaches_all(void **state)

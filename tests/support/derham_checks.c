@@ -528,8 +528,3 @@ void check_time_steps(sateen_context *ctx, sateen_comm *comm, const workload_sha
     free(start.values);
     workload_release(&problem);
 }
-
-bool wants_full_size(void)
-{
-    return getenv("SATEEN_TEST_FULL_SIZE") != NULL;
-}

@@ -20,7 +20,4 @@ void check_workload(sateen_context *ctx, sateen_comm *comm, const workload_shape
 void check_time_steps(sateen_context *ctx, sateen_comm *comm, const workload_shape *shape,
                       int steps);
 
-/* Whether SATEEN_TEST_FULL_SIZE is set, which asks for workloads that take minutes on a CPU. */
-bool wants_full_size(void);
-
 #endif

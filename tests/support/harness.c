@@ -41,6 +41,12 @@ bool test_is_emulated(const sateen_context *ctx)
     return strstr(sateen_context_device_name(ctx), "Emulated") != NULL;
 }
 
+bool test_size_is(const char *size)
+{
+    const char *wanted = getenv("SATEEN_TEST_SIZE");
+    return wanted && strcmp(wanted, size) == 0;
+}
+
 int test_context_setup(void **state)
 {
     *state = test_context_create(0);

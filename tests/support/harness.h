@@ -21,6 +21,9 @@ sateen_context *test_context_create(int threads);
 /* The emulator is slow, and compiles slowly, so tests give it fewer cases. */
 bool test_is_emulated(const sateen_context *ctx);
 
+/* Whether SATEEN_TEST_SIZE is `size`: "full" or "small". */
+bool test_size_is(const char *size);
+
 /* Group fixtures that keep such a context in *state. */
 int test_context_setup(void **state);
 int test_context_teardown(void **state);
