@@ -121,7 +121,10 @@ static sateen_assembly_job slab_job(const sateen_assembly *assembly, int64_t sla
         sateen_assembly_axis *axis = &job.axes[a];
         axis->begin = (int)bricks.begin[a] * assembly->brick_rows[a];
         axis->end = (int)sateen_min(bricks.end[a] * assembly->brick_rows[a], axis->rows);
-        axis->slab_cell = assembly->starts[a][axis->begin];
+        /* A slab with all rows has all cells, and needs no images, but for a CPU's lines. */
+        bool is_whole = axis->begin == 0 && axis->end == axis->rows;
+        bool wraps = is_whole && (a < SATEEN_AXES - 1 || assembly->store.ctx->cuda);
+        axis->slab_cell = wraps ? 0 : assembly->starts[a][axis->begin];
         int64_t origin = assembly->points->owned.begin[order[a]];
         cells->begin[order[a]] = origin + axis->slab_cell;
         cells->end[order[a]] =

@@ -14,7 +14,7 @@ typedef struct {
     int most_threads;
 
     /* These follow from the above. */
-    int share, columns, threads;
+    int share, columns, threads, cell_pitch;
     int lanes[SATEEN_AXES], teams[TEAMS]; /* The first team fetches. */
     int64_t shared_bytes;
 } block_shape;
@@ -64,18 +64,22 @@ static void size_teams(block_shape *shape)
 
 static block_shape complete(block_shape shape)
 {
-    enum { FETCHED = 3, PADDING = 8 };
+    enum { FETCHED = 3, PADDING = 12, BANKS = 16 };
     const sateen_assembly_axis *axes = shape.axes;
     size_teams(&shape);
+    int cell_weights = axes[1].points * span(&shape, 2), cells = span(&shape, 1) / axes[1].points;
+    shape.cell_pitch = cell_weights + ((shape.lanes[1] - cell_weights) & (BANKS - 1));
     int64_t fetched = axes[0].test_size + axes[0].trial_size +
-                      (int64_t)(shape.is_staged ? span(&shape, 1) : 1) * span(&shape, 2);
+                      (shape.is_staged ? (int64_t)cells * shape.cell_pitch : 1);
     int64_t lines = (int64_t)shape.rows[1] * axes[1].slots * (span(&shape, 2) | 1);
     int64_t doubles = shape.planes * (FETCHED * fetched + 2 * (lines + shape.columns)) + PADDING;
     for (int a = 1; a < SATEEN_AXES; a++) {
         int64_t products = (int64_t)window_cells(&shape, a) * axes[a].points * axes[a].trial_size;
         doubles += shape.rows[a] * (shape.is_staged * products + 2);
     }
-    shape.shared_bytes = doubles * (int64_t)sizeof(double);
+    int64_t sources =
+        shape.is_staged ? (int64_t)cells * cell_weights / (2 - axes[2].points % 2) : 1;
+    shape.shared_bytes = doubles * (int64_t)sizeof(double) + sources * (int64_t)sizeof(int);
     return shape;
 }
 
@@ -114,7 +118,7 @@ static block_shape choose_shape(block_shape shape, int64_t most_bytes)
 sateen_status sateen_assembly_kernel_create(sateen_store *store, const sateen_assembly_axis *axes,
                                             const sateen_band *bands, sateen_assembly_kernel *out)
 {
-    enum { PER_AXIS = 8, COMMON = 11, LEAST_CELLS = 4, TWO_BLOCKS = 768 };
+    enum { PER_AXIS = 8, COMMON = 12, LEAST_CELLS = 4, TWO_BLOCKS = 768 };
     if (axes[1].slots * axes[2].slots > MOST_COLUMNS)
         return sateen_fail(SATEEN_INVALID,
                            "a row has %d x %d slots in its last two directions: a GPU assembles at "
@@ -135,6 +139,7 @@ sateen_status sateen_assembly_kernel_create(sateen_store *store, const sateen_as
         {"PLANES", -1, shape.planes},
         {"SHARE", -1, shape.share},
         {"IS_STAGED", -1, shape.is_staged},
+        {"CELL_PITCH", -1, shape.cell_pitch},
         {"FETCHERS", -1, shape.teams[0]},
         {"TEAM", 1, shape.teams[1]},
         {"TEAM", 2, shape.teams[2]},

@@ -108,7 +108,7 @@ void SATEEN_ISA_NAME(sateen_assemble_strip)(const sateen_assembly_job *job,
         sateen_window_point(axis2, first_row2 + rows - 1) + axis2->terms - first_point2;
     int64_t weight_offsets[MOST_TERMS], ring_offsets[MOST_TERMS], ring_plane = axis1->slots * pitch;
     for (int t = 0; t < axis1->terms; t++)
-        weight_offsets[t] = (sateen_window_point(axis1, row1) + t) * axis1->weight_stride;
+        weight_offsets[t] = sateen_weight_offset(axis1, sateen_window_point(axis1, row1) + t);
     sateen_line_sum sums1[MOST_SLOTS];
     for (int slot = 0; slot < axis1->slots; slot++)
         sums1[slot] = slot_sum(axis1, row1, slot, NULL, weight_offsets);
@@ -121,13 +121,15 @@ void SATEEN_ISA_NAME(sateen_assemble_strip)(const sateen_assembly_job *job,
     for (int row0 = axis0->begin; row0 < axis0->end; row0++) {
         int64_t first_point = sateen_window_point(axis0, row0);
         for (; next_point < first_point + axis0->terms; next_point++) {
-            double *plane = ring + next_point % axis0->terms * ring_plane;
+            double *plane = ring + sateen_modulo(next_point, axis0->terms) * ring_plane;
             for (int slot = 0; slot < axis1->slots; slot++) {
-                sums1[slot].base = job->weights + next_point * axis0->weight_stride + first_point2;
+                sums1[slot].base =
+                    job->weights + sateen_weight_offset(axis0, next_point) + first_point2;
                 sateen_sum_lines(&sums1[slot], length, plane + slot * pitch);
             }
         }
-        for (int64_t t = 0, turn = first_point % axis0->terms; t < axis0->terms; t++) {
+        for (int64_t t = 0, turn = sateen_modulo(first_point, axis0->terms); t < axis0->terms;
+             t++) {
             ring_offsets[t] = turn * ring_plane;
             turn = turn + 1 < axis0->terms ? turn + 1 : 0;
         }

@@ -8,7 +8,8 @@
  *
  * For each axis the source defines POINTS, TEST and TRIAL (the functions of a cell), ROW_SHIFT,
  * COLUMN_SHIFT, BEFORE and SLOTS. IS_STAGED is 0 where weights and tables are too large for shared
- * memory. LANES1 and LANES2 are the teams' lines, padded so that banks do not conflict. */
+ * memory. LANES1 and LANES2 are the teams' lines, and CELL_PITCH parts the cells of axis 1 in a
+ * plane of fetched weights. All three are padded so that banks do not conflict. */
 #include "runtime/cuda/kernels/copy.cuh"
 #include "spline/kernels/assembly.h"
 
@@ -27,17 +28,17 @@ struct tile_axis {
     const sateen_assembly_axis &axis;
     int first_row;
 
-    /* The first of the block's points in a row's window. */
+    /* The first of the block's cells in a row's window. */
     int window_start(int row) const
     {
-        return ((first_row + row) / ROW_SHIFT - first_row / ROW_SHIFT) * POINTS;
+        return (first_row + row) / ROW_SHIFT - first_row / ROW_SHIFT;
     }
 
-    /* Of one of the block's points. One that the slab lacks gets a neighbour's weight. */
+    /* Of one of the block's points. One that does not exist gets some other's weight. */
     int64_t weight_offset(int point) const
     {
         point += (first_row / ROW_SHIFT - (WINDOW - 1) - axis.slab_cell) * POINTS;
-        return max(0, min(point, axis.slab_points - 1)) * axis.weight_stride;
+        return sateen_weight_offset(&axis, min(point, axis.slab_points - 1));
     }
 
     /* The row's test function times a trial function, for [cell][point][trial function]. */
@@ -58,7 +59,7 @@ struct tile_axis {
             products[i / PRODUCTS][i % PRODUCTS] = product(i / PRODUCTS, i % PRODUCTS);
     }
 
-    /* Turns value(plane, point of the block) into calls of store(plane, slot, sum). */
+    /* Turns value(plane, cell of the block, point) into calls of store(plane, slot, sum). */
     template <typename Value, typename Store>
     __forceinline__ void contract(const table &products, int row, Value value, Store store) const
     {
@@ -72,7 +73,7 @@ struct tile_axis {
                 int point = cell * POINTS + q;
                 double values[SHARE];
                 SATEEN_UNROLL
-                for (int s = 0; s < SHARE; s++) values[s] = value(s, start + point);
+                for (int s = 0; s < SHARE; s++) values[s] = value(s, start + cell, q);
                 SATEEN_UNROLL
                 for (int b = 0; b < TRIAL; b++) {
                     int entry = point * TRIAL + b;
@@ -97,12 +98,14 @@ typedef tile_axis<POINTS2, TEST2, TRIAL2, ROW_SHIFT2, COLUMN_SHIFT2, BEFORE2, SL
 
 enum { LINES = ROWS1 * SLOTS1, COLUMNS = ROWS2 * LINES * SLOTS2 };
 enum { GROUPS = PLANES / SHARE, CELL_STEPS = POINTS0 / PLANES, FETCHED = 3 };
+/* Weights are fetched in pieces of WIDTH. */
+enum { WIDTH = POINTS2 % 2 ? 1 : 2, PIECES = axis2::SPAN / WIDTH, CELL_PIECES = POINTS1 * PIECES };
 
 /* What one step needs from global memory. The functions are those of two steps before. */
 struct __align__(16) fetched_memory
 {
     double test[PLANES][TEST0], trial[PLANES][TRIAL0];
-    double weights[IS_STAGED ? PLANES : 1][IS_STAGED ? axis1::SPAN : 1][axis2::SPAN];
+    __align__(16) double weights[PLANES][IS_STAGED ? axis1::SPAN / POINTS1 * CELL_PITCH : 1];
 };
 
 struct block_memory {
@@ -111,6 +114,7 @@ struct block_memory {
     double columns[2][PLANES][COLUMNS];
     __align__(16) axis1::table products1;
     __align__(16) axis2::table products2;
+    int sources[IS_STAGED ? axis1::SPAN * PIECES : 1]; /* Of the pieces, in a plane of weights. */
 };
 static_assert(sizeof(block_memory) <= SHARED_BYTES, "the host's bound is too low");
 
@@ -124,25 +128,37 @@ struct march {
 SATEEN_INLINE const double *plane_weights(const sateen_assembly_job &job, const march &path,
                                           int plane)
 {
+    const sateen_assembly_axis *axis = &job.axes[0];
     return job.weights +
-           (sateen_window_point(&job.axes[0], path.begin) + plane) * job.axes[0].weight_stride;
+           sateen_weight_offset(axis, (path.first_cell - axis->slab_cell) * POINTS0 + plane);
 }
 
-SATEEN_INLINE void fetch_weights(const sateen_assembly_job &job, const march &path, int step,
-                                 int member, fetched_memory &to)
+/* Each fetcher writes the sources that it reads. */
+SATEEN_INLINE void find_sources(const sateen_assembly_job &job, const march &path, int member,
+                                int *sources)
 {
     const axis1 along1 = {job.axes[1], path.row1};
     const axis2 along2 = {job.axes[2], path.row2};
-    const double *weights = plane_weights(job, path, step * PLANES);
-#pragma unroll 8
-    for (int first = 0; first < axis1::SPAN * axis2::SPAN; first += FETCHERS) {
-        int j = (first + member) / axis2::SPAN, k = (first + member) % axis2::SPAN;
-        const double *from = weights + along1.weight_offset(j) + along2.weight_offset(k);
+#pragma unroll 1
+    for (int piece = member; piece < axis1::SPAN * PIECES; piece += FETCHERS)
+        sources[piece] = (int)(along1.weight_offset(piece / PIECES) +
+                               (along2.weight_offset(piece % PIECES * WIDTH) & -WIDTH));
+}
+
+SATEEN_INLINE void fetch_weights(const double *weights, int64_t plane_stride, const int *sources,
+                                 int member, fetched_memory &to)
+{
+#pragma unroll 4
+    for (int piece = member; piece < axis1::SPAN * PIECES; piece += FETCHERS) {
+        const double *from = weights + sources[piece];
+        int place = piece / CELL_PIECES * CELL_PITCH + piece % CELL_PIECES * WIDTH;
         SATEEN_UNROLL
-        for (int plane = 0; plane < PLANES; plane++)
-            if (j < axis1::SPAN)
-                sateen_start_copy(&to.weights[plane][j][k],
-                                  from + plane * job.axes[0].weight_stride);
+        for (int plane = 0; plane < PLANES; plane++, from += plane_stride) {
+            if (WIDTH == 2)
+                sateen_start_pair_copy(&to.weights[plane][place], from);
+            else
+                sateen_start_copy(&to.weights[plane][place], from);
+        }
     }
 }
 
@@ -156,6 +172,7 @@ SATEEN_INLINE void fetch(const sateen_assembly_job &job, const march &path, int 
                          block_memory &memory)
 {
     const sateen_assembly_axis &axis = job.axes[0];
+    if (IS_STAGED) find_sources(job, path, member, memory.sources);
 #pragma unroll 1
     for (int step = -2; step < path.steps + 2; step++) {
         if (step >= 0) {
@@ -163,7 +180,9 @@ SATEEN_INLINE void fetch(const sateen_assembly_job &job, const march &path, int 
             __barrier_sync(0);
         }
         fetched_memory &to = memory.fetched[(step + 2) % FETCHED];
-        if (IS_STAGED && step + 2 < path.steps) fetch_weights(job, path, step + 2, member, to);
+        if (IS_STAGED && step + 2 < path.steps)
+            fetch_weights(plane_weights(job, path, (step + 2) * PLANES), axis.weight_stride,
+                          memory.sources, member, to);
         int64_t point = (path.first_cell - axis.first_cell) * POINTS0 + step * PLANES;
         if (step >= 0 && step < path.steps) {
             fetch_table(to.test[0], axis.test + point * TEST0, PLANES * TEST0, member);
@@ -187,11 +206,12 @@ SATEEN_INLINE void contract_axis1(const sateen_assembly_job &job, const march &p
             int k = task % LANES1, row = task / LANES1 % ROWS1;
             int plane = task / (LANES1 * ROWS1) * SHARE;
             if (step >= path.steps || k >= axis2::SPAN) continue;
-            auto weight = [&](int s, int j) {
-                if (IS_STAGED) return memory.fetched[step % FETCHED].weights[plane + s][j][k];
-                return plane_weights(job, path,
-                                     step * PLANES + plane +
-                                         s)[along1.weight_offset(j) + along2.weight_offset(k)];
+            auto weight = [&](int s, int cell, int q) {
+                const fetched_memory &fetched = memory.fetched[step % FETCHED];
+                if (IS_STAGED)
+                    return fetched.weights[plane + s][cell * CELL_PITCH + q * axis2::SPAN + k];
+                const double *weights = plane_weights(job, path, step * PLANES + plane + s);
+                return weights[along1.weight_offset(cell * POINTS1 + q) + along2.weight_offset(k)];
             };
             auto store = [&](int s, int slot, double sum) {
                 memory.lines[step % 2][plane + s][row * SLOTS1 + slot][k] = sum;
@@ -214,7 +234,9 @@ SATEEN_INLINE void contract_axis2(const sateen_assembly_job &job, const march &p
             int line = task % LANES2, row = task / LANES2 % ROWS2;
             int plane = task / (LANES2 * ROWS2) * SHARE;
             if (step < 0 || step == path.steps || line >= LINES) continue;
-            auto value = [&](int s, int k) { return memory.lines[step % 2][plane + s][line][k]; };
+            auto value = [&](int s, int cell, int q) {
+                return memory.lines[step % 2][plane + s][line][cell * POINTS2 + q];
+            };
             auto store = [&](int s, int slot, double sum) {
                 memory.columns[step % 2][plane + s][(row * LINES + line) * SLOTS2 + slot] = sum;
             };
@@ -226,7 +248,8 @@ SATEEN_INLINE void contract_axis2(const sateen_assembly_job &job, const march &p
 SATEEN_INLINE void add_planes(const fetched_memory &functions, const double (*values)[COLUMNS],
                               int column, double (*open)[SLOTS0])
 {
-    SATEEN_UNROLL
+    /* From degree 5 on, the registers hold only one plane's functions beside the sums. */
+#pragma unroll(TEST0 *TRIAL0 <= 25 ? PLANES : 1)
     for (int plane = 0; plane < PLANES; plane++) {
         SATEEN_UNROLL
         for (int a = 0; a < TEST0; a++) {
@@ -253,7 +276,7 @@ SATEEN_INLINE void close_rows(const sateen_assembly_axis &axis, double (*open)[S
     for (int a = 0; a < ROW_SHIFT0; a++, to.row++, to.entries += axis.row_stride) {
         if ((unsigned)to.row >= (unsigned)to.count) continue;
         SATEEN_UNROLL
-        for (int d = 0; d < SLOTS0; d++) __stcs(to.entries + d * axis.slot_stride, open[a][d]);
+        for (int d = 0; d < SLOTS0; d++) to.entries[d * axis.slot_stride] = open[a][d];
     }
     SATEEN_UNROLL
     for (int a = 0; a < TEST0; a++) {

@@ -34,4 +34,11 @@ SATEEN_INLINE int64_t sateen_window_point(const sateen_assembly_axis *axis, int 
     return (int64_t)(axis->starts[row] - axis->slab_cell) * axis->points;
 }
 
+/* Of one of the slab's points. Those below 0 are periodic images. */
+SATEEN_INLINE int64_t sateen_weight_offset(const sateen_assembly_axis *axis, int64_t point)
+{
+    while (point < 0) point += axis->slab_points;
+    return point * axis->weight_stride;
+}
+
 #endif
