@@ -15,6 +15,12 @@ typedef struct {
     const double *times; /* A line that multiplies the sum, or NULL. */
 } sateen_line_sum;
 
+/* As sateen_vec_fma(), for one value. */
+SATEEN_ALWAYS_INLINE double sateen_multiply_add(double a, double b, double c)
+{
+    return SATEEN_LANES > 2 ? __builtin_fma(a, b, c) : a * b + c;
+}
+
 enum { SATEEN_LINE_VECTORS = 8 };
 
 SATEEN_ALWAYS_INLINE void sateen_sum_vectors(const sateen_line_sum *sum, int64_t at, int count,

@@ -52,8 +52,8 @@ static sateen_status scatter_on_gpu(sateen_spline_space *space, const sateen_sca
         SATEEN_TRY(
             sateen_cuda_kernel_find(cuda, module, "scatter", SATEEN_SCATTER_THREADS, 0, kernel));
     }
-    return sateen_cuda_launch(cuda, kernel,
-                              sateen_ceil_div(job->count * lanes, SATEEN_SCATTER_THREADS), job);
+    return sateen_cuda_launch(cuda, kernel, sateen_ceil_div(job->count, SATEEN_SCATTER_THREADS),
+                              job);
 }
 
 static void scatter_on_cpu(const sateen_spline_space *space, const sateen_scatter_job *job)

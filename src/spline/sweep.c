@@ -15,7 +15,7 @@ enum { THREADED_VALUES = 1 << 14, KEPT_WORKSPACE = 1 << 23 };
 typedef struct {
     int64_t count, stride;
     int terms;
-    bool is_used;
+    bool needs_sweep;
     /* [point][term]: where its coefficient is, from the first owned one, and what multiplies it. */
     int *positions;
     double *factors;
@@ -38,7 +38,7 @@ static sateen_status place_line(const sateen_spline_space *space, int axis,
     const sateen_locator *locator = &functions->locator;
     int terms = sateen_axis_terms(functions), direction = axis - sateen_first_axis(space);
     int64_t reach = (int64_t)locator->shift * (locator->end - locator->begin) + terms;
-    *out = (grid_axis){.count = line->count, .terms = terms, .is_used = direction >= 0};
+    *out = (grid_axis){.count = line->count, .terms = terms, .needs_sweep = true};
     SATEEN_TRY(sateen_arena_array(arena, reach, &out->numbers));
     SATEEN_TRY(sateen_arena_array(arena, line->count * terms, &out->positions));
     SATEEN_TRY(sateen_arena_array(arena, line->count * terms, &out->factors));
@@ -192,13 +192,29 @@ static sateen_status run_sweeps(sateen_spline_space *space, int count, sateen_sw
     return SATEEN_OK;
 }
 
+static int count_sweeps(const grid_axis *axes)
+{
+    return axes[0].needs_sweep + axes[1].needs_sweep + axes[2].needs_sweep;
+}
+
+/* An axis of one point and one term only scales the result, which the last axis can do for it. */
+static void absorb_scales(grid_axis *axes)
+{
+    grid_axis *last = &axes[SATEEN_AXES - 1];
+    for (grid_axis *axis = axes; axis < last; axis++) {
+        if (axis->count > 1 || axis->terms > 1) continue;
+        axis->needs_sweep = false;
+        for (int64_t i = 0; i < last->count * last->terms; i++) last->factors[i] *= *axis->factors;
+    }
+}
+
 /* An axis of one point goes first, since that shrinks the rest. The last axis, whose sums gather,
  * goes before the others, which mostly make more lines. */
 static int next_axis(const grid_axis *axes, sateen_directions swept)
 {
     int next = -1;
     for (int axis = 0; axis < SATEEN_AXES; axis++) {
-        if (!axes[axis].is_used || sateen_has(swept, axis)) continue;
+        if (!axes[axis].needs_sweep || sateen_has(swept, axis)) continue;
         if (axes[axis].count == 1) return axis;
         next = axis;
     }
@@ -219,8 +235,8 @@ static sateen_status evaluate_slab(sateen_spline_space *space, const double *coe
     }
     sateen_sweep sweeps[SATEEN_AXES];
     sateen_directions swept = 0;
-    int ndim = space->grid.ndim;
-    for (int i = 0; i < ndim; i++) {
+    int steps = count_sweeps(axes);
+    for (int i = 0; i < steps; i++) {
         int along = next_axis(axes, swept);
         SATEEN_TRY(plan_sweep(parts, along, swept, strides, arena, &sweeps[i]));
         swept |= 1U << along;
@@ -228,9 +244,10 @@ static sateen_status evaluate_slab(sateen_spline_space *space, const double *coe
         strides[1] = sweeps[i].counts[2];
         strides[2] = 1;
     }
-    int64_t plane = sweeps[ndim - 1].out_stride = axes[1].count * axes[2].count;
+    int64_t plane = axes[1].count * axes[2].count;
+    sweeps[steps - 1].out_stride = plane;
     values += first * (cut == 0 ? plane : axes[2].count);
-    return run_sweeps(space, ndim, sweeps, coefficients, values, arena);
+    return run_sweeps(space, steps, sweeps, coefficients, values, arena);
 }
 
 /* Slabs keep the partial sums in a CPU's caches, and within the workspace that is kept. */
@@ -240,7 +257,7 @@ static sateen_status evaluate_slabs(sateen_spline_space *space, const double *co
     enum { CORE_VALUES = 1 << 18, LEAST_POINTS = 24 };
     const sateen_context *ctx = space->ctx;
     int cut = axes[0].count >= axes[1].count ? 0 : 1;
-    int64_t most = KEPT_WORKSPACE / 3;
+    int64_t most = KEPT_WORKSPACE / 8 * 7 / sateen_max(1, count_sweeps(axes) - 1);
     if (!ctx->cuda) most = sateen_min(most, (int64_t)CORE_VALUES * ctx->threads);
     int64_t total = axes[cut].count;
     int64_t step = sateen_max(LEAST_POINTS, most / (axes[1 - cut].count * axes[2].count));
@@ -294,6 +311,7 @@ static sateen_status evaluate_grid(sateen_spline_space *space, sateen_vector *u,
         memmove(axes + 1, axes, (size_t)axis * sizeof *axes);
         axes[0] = added;
     }
+    absorb_scales(axes);
     return evaluate_slabs(space, u->owned.data, axes, values);
 }
 

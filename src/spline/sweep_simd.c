@@ -15,7 +15,7 @@ SATEEN_ALWAYS_INLINE void sum_along_lines(const sateen_sweep *sweep, const doubl
             sums[line] = factors[0] * in[line][offsets[0]];
         for (int t = 1; t < terms; t++)
             for (int line = 0; line < SATEEN_SWEEP_LINES; line++)
-                sums[line] += factors[t] * in[line][offsets[t]];
+                sums[line] = sateen_multiply_add(factors[t], in[line][offsets[t]], sums[line]);
         for (int line = 0; line < SATEEN_SWEEP_LINES; line++) out[line][k] = sums[line];
     }
 }

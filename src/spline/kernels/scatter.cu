@@ -1,12 +1,17 @@
-/* LANES neighbouring threads share a point. They divide the functions of each axis among them, and
- * the coefficients along the axis INNER, so that one access fetches a whole row.
+/* Each thread places a point. LANES neighbours then take their points in turn: they divide the
+ * functions of each axis among them, and the coefficients along the axis INNER, so that one access
+ * fetches a whole row.
  *
  * The source defines NDIM and GRADIENTS too, and SIZE and TERMS for each axis. */
 #include "spline/kernels/scatter.h"
 
 enum { OUTER = INNER == 0 ? 1 : 0, MIDDLE = INNER == 2 ? 1 : 2, ALL_LANES = 0xffffffffU };
 
-/* The functions lane, lane + LANES, ... of one axis at a point. */
+template <typename T> SATEEN_INLINE T from_lane(T value, int lane)
+{
+    return LANES == 1 ? value : __shfl_sync(ALL_LANES, value, lane, LANES);
+}
+
 template <int AXIS> struct point_basis {
     enum {
         SIZE = AXIS == 0   ? SIZE0
@@ -19,31 +24,38 @@ template <int AXIS> struct point_basis {
         DIRECTION = AXIS - (SATEEN_AXES - NDIM),
     };
     const sateen_scatter_axis &axis;
-    double values[SHARE], slopes[SHARE];
+    sateen_place own;
+    /* The cell of the point whose turn it is, and its functions lane, lane + LANES, ... */
     int cell;
+    double values[SHARE], slopes[SHARE];
 
     /* A coordinate that has no place gives false, and stands for one of the first cell. */
-    __forceinline__ bool find(const double *point, int lane)
+    __forceinline__ bool place(const double *point)
+    {
+        own.cell = axis.locator.begin;
+        return DIRECTION < 0 || sateen_find_place(&axis.locator, point[DIRECTION], &own);
+    }
+
+    __forceinline__ void take_turn(int turn, int lane)
     {
         if (DIRECTION < 0) {
             values[0] = 1;
-            return true;
+            return;
         }
-        sateen_place place = {axis.locator.begin};
-        bool is_inside = sateen_find_place(&axis.locator, __ldg(point + DIRECTION), &place);
-        cell = place.cell;
-        const double *piece = axis.locator.pieces + (int64_t)place.cell * (SIZE * TERMS);
+        cell = from_lane(own.cell, turn);
+        double xi = from_lane(own.xi, turn);
+        const double *piece = axis.locator.pieces + (int64_t)cell * (SIZE * TERMS);
         SATEEN_UNROLL
         for (int s = 0; s < SHARE; s++) {
             const double *powers = piece + min(s * LANES + lane, TERMS - 1);
+            slopes[s] = 0;
+            values[s] = __ldg(powers + (SIZE - 1) * TERMS);
             SATEEN_UNROLL
-            for (int power = SIZE - 1; power >= 0; power--) {
-                slopes[s] = fma(slopes[s], place.xi, values[s]);
-                values[s] = fma(values[s], place.xi, __ldg(powers + power * TERMS));
+            for (int power = SIZE - 2; power >= 0; power--) {
+                slopes[s] = fma(slopes[s], xi, values[s]);
+                values[s] = fma(values[s], xi, __ldg(powers + power * TERMS));
             }
-            slopes[s] *= place.stretch;
         }
-        return is_inside;
     }
 
     __forceinline__ int64_t offset(int term) const
@@ -54,13 +66,12 @@ template <int AXIS> struct point_basis {
     /* Of any term, from the lane that has it. */
     __forceinline__ double fetch(const double *shares, int term) const
     {
-        if (LANES == 1 || TERMS == 1) return shares[term];
-        return __shfl_sync(ALL_LANES, shares[term / LANES], term % LANES, LANES);
+        return TERMS == 1 ? shares[0] : from_lane(shares[term / LANES], term % LANES);
     }
 
     __forceinline__ void write_slope(double *gradient, double slope) const
     {
-        if (DIRECTION >= 0) gradient[DIRECTION] = slope;
+        if (DIRECTION >= 0) gradient[DIRECTION] = slope * own.stretch;
     }
 };
 
@@ -122,17 +133,25 @@ SATEEN_INLINE jet contract(const double *coefficients, const point_basis<OUTER> 
             sum_over_lanes(total.inner)};
 }
 
-SATEEN_KERNEL(scatter, sateen_scatter_job, SATEEN_SCATTER_THREADS, 2)
+SATEEN_KERNEL(scatter, sateen_scatter_job, SATEEN_SCATTER_THREADS, 4)
 {
-    int64_t number = ((int64_t)blockIdx.x * SATEEN_SCATTER_THREADS + threadIdx.x) / LANES;
+    int64_t number = (int64_t)blockIdx.x * SATEEN_SCATTER_THREADS + threadIdx.x;
     int lane = threadIdx.x % LANES;
     const double *point = args.points + min(number, args.count - 1) * NDIM;
     point_basis<OUTER> outer = {args.axes[OUTER]};
     point_basis<MIDDLE> middle = {args.axes[MIDDLE]};
     point_basis<INNER> inner = {args.axes[INNER]};
-    bool is_inside = outer.find(point, lane) & middle.find(point, lane) & inner.find(point, lane);
-    jet total = contract(args.coefficients, outer, middle, inner, lane);
-    if (lane > 0 || number >= args.count) return;
+    bool is_inside = outer.place(point) & middle.place(point) & inner.place(point);
+    jet total = {};
+    SATEEN_ROLLED
+    for (int turn = 0; turn < LANES; turn++) {
+        outer.take_turn(turn, lane);
+        middle.take_turn(turn, lane);
+        inner.take_turn(turn, lane);
+        jet sum = contract(args.coefficients, outer, middle, inner, lane);
+        if (turn == lane) total = sum;
+    }
+    if (number >= args.count) return;
     if (!is_inside) {
         *args.outside = 1;
         return;

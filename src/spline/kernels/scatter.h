@@ -5,7 +5,7 @@
 #include "grid/kernels/view.h"
 #include "spline/kernels/locate.h"
 
-enum { SATEEN_SCATTER_THREADS = 256 };
+enum { SATEEN_SCATTER_THREADS = 128 };
 
 /* The locator's pieces are [cell][power][term], with `size` powers. */
 typedef struct {
