@@ -11,8 +11,10 @@
 enum { MOST = SATEEN_MAX_SPLINE_COMPONENTS };
 
 struct sateen_mass_solve {
+    sateen_context *ctx;
+    sateen_comm *comm;
     sateen_arena arena;
-    const sateen_points *points;
+    int64_t points[SATEEN_SPACE_DIM];
     sateen_spline_space *spaces[MOST];
     int count;
     double tolerance;
@@ -112,11 +114,9 @@ static sateen_status build_operators(sateen_mass_solve *solve)
                              .inputs = SATEEN_MASS_INPUTS(.time = solve->time,
                                                           .parameter_count = parameter_count,
                                                           .parameters = solve->parameters));
-    int first = sateen_first_axis(solve->spaces[0]);
-    for (int a = first; a < SATEEN_AXES; a++)
-        options.points[a - first] = solve->points->per_group[a];
+    memcpy(options.points, solve->points, sizeof options.points);
     sateen_mass *mass;
-    SATEEN_TRY(sateen_mass_create(solve->spaces[0]->ctx, &options, &mass));
+    SATEEN_TRY(sateen_mass_create(solve->ctx, &options, &mass));
     sateen_status status = invert_mass(solve, mass);
     sateen_mass_destroy(mass);
     if (status != SATEEN_OK) release_operators(solve);
@@ -148,11 +148,13 @@ static bool may_change(const sateen_mass_solve *solve)
 }
 
 sateen_status sateen_mass_solve_create(const sateen_spline_projection_options *options,
-                                       const sateen_points *points, sateen_mass_solve **out)
+                                       sateen_mass_solve **out)
 {
     sateen_mass_solve *solve = *out = calloc(1, sizeof *solve);
     if (!solve) return sateen_fail(SATEEN_NO_MEMORY, "cannot allocate a projection's solver");
-    solve->points = points;
+    memcpy(solve->points, options->points, sizeof solve->points);
+    solve->ctx = options->spaces[0]->ctx;
+    solve->comm = options->spaces[0]->options.comm;
     solve->count = options->components;
     solve->tolerance = options->tolerance;
     for (int c = 0; c < solve->count; c++) solve->spaces[c] = options->spaces[c];
@@ -190,7 +192,7 @@ static sateen_status follow_weight(sateen_mass_solve *solve, const sateen_mass_i
 {
     if (take_inputs(solve, inputs) || solve->is_opaque) release_operators(solve);
     double stale_ranks = !solve->inverse;
-    SATEEN_TRY(sateen_comm_sum(solve->spaces[0]->options.comm, NULL, &stale_ranks, 1));
+    SATEEN_TRY(sateen_comm_sum(solve->comm, NULL, &stale_ranks, 1));
     return stale_ranks > 0 ? build_operators(solve) : SATEEN_OK;
 }
 
@@ -213,7 +215,7 @@ sateen_status sateen_mass_solve_run(sateen_mass_solve *solve, const sateen_mass_
                                     sateen_blocks b, sateen_blocks x)
 {
     /* CG would meet a GPU's NaN before it is reported, and misname the fault. */
-    if (solve->solver || may_change(solve)) SATEEN_TRY(sateen_synchronize(solve->spaces[0]->ctx));
+    if (solve->solver || may_change(solve)) SATEEN_TRY(sateen_synchronize(solve->ctx));
     if (may_change(solve)) SATEEN_TRY(follow_weight(solve, inputs));
     if (!solve->solver) return sateen_operator_apply(solve->inverse, 0, b, x);
     SATEEN_TRY(

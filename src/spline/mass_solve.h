@@ -3,14 +3,13 @@
 #define SATEEN_SPLINE_MASS_SOLVE_H
 
 #include "sateen/mass.h"
-#include "spline/points.h"
 
 typedef struct sateen_mass_solve sateen_mass_solve;
 
-/* Takes the spaces, the weight and the tolerance of the options, of which the spaces must outlive
- * it, as must the points. Collective. Destroy it even after a failure. */
+/* Takes the spaces, the weight, the points and the tolerance of the options. The spaces must
+ * outlive it. Collective. Destroy it even after a failure. */
 sateen_status sateen_mass_solve_create(const sateen_spline_projection_options *options,
-                                       const sateen_points *points, sateen_mass_solve **out);
+                                       sateen_mass_solve **out);
 void sateen_mass_solve_destroy(sateen_mass_solve *solve);
 
 /* Writes x, and may overwrite b. The inputs must be valid for the weight, and may have other

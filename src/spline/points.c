@@ -102,9 +102,13 @@ sateen_place_name sateen_points_name(const sateen_points *points, const int64_t 
     int length = 0, first_axis = sateen_first_axis(points->space);
     for (int axis = first_axis; axis < SATEEN_AXES; axis++) {
         const double *x = points->coordinates[axis];
-        const char *format = first[axis] == last[axis] ? "%sx%d = %.9g" : "%sx%d in [%.9g, %.9g]";
+        const sateen_locator *cell = &points->space->axes[axis].locator;
+        bool is_mean = sateen_has(points->averaged, axis);
+        double low = is_mean ? cell->lower : x[first[axis]];
+        double high = is_mean ? cell->upper : x[last[axis]];
+        const char *format = low == high ? "%sx%d = %.9g" : "%sx%d in [%.9g, %.9g]";
         length += snprintf(name.text + length, sizeof name.text - (size_t)length, format,
-                           length ? ", " : "", axis - first_axis, x[first[axis]], x[last[axis]]);
+                           length ? ", " : "", axis - first_axis, low, high);
     }
     return name;
 }

@@ -2,6 +2,7 @@
 #ifndef SATEEN_SPLINE_POINTS_H
 #define SATEEN_SPLINE_POINTS_H
 
+#include "function/expression.h"
 #include "spline/space.h"
 
 /* Along each axis the points come in equal groups: a cell's Gauss points, or one Greville point.
@@ -14,6 +15,7 @@ typedef struct {
     sateen_box owned;
     int order[SATEEN_AXES]; /* The axes of arrays of samples, from the slowest to the fastest. */
     sateen_gauss gauss[SATEEN_AXES]; /* If they are quadrature points. */
+    sateen_directions averaged;      /* Axes whose one point stands for the mean over their cell. */
 } sateen_points;
 
 /* Checks that the spaces have the same cells. `counts` has an entry for each direction, where 0

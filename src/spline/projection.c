@@ -2,6 +2,7 @@
 #include <float.h>
 #include <stdlib.h>
 
+#include "function/interpolate.h"
 #include "project/integrand.h"
 #include "runtime/float_mode.h"
 #include "runtime/integer.h"
@@ -12,7 +13,7 @@
 #include "spline/separable.h"
 #include "spline/tiles.h"
 
-enum { MOST = SATEEN_MAX_SPLINE_COMPONENTS, MOST_WEIGHTED_DEGREES = 21 };
+enum { MOST = SATEEN_MAX_SPLINE_COMPONENTS, MOST_WEIGHTED_DEGREES = 21, MOST_AVERAGED = 4 };
 
 struct sateen_spline_projection {
     sateen_store store;
@@ -110,13 +111,12 @@ static sateen_status check_options(sateen_context *ctx, sateen_spline_projection
     return check_functions(opt, ndim);
 }
 
-/* Adds weight * function(map) to the graph. */
+/* Adds weight * function(map) at the coordinates `x` to the graph. */
 static sateen_status add_integrand(sateen_graph *graph, const sateen_spline_projection_options *opt,
-                                   sateen_node *integrand)
+                                   const sateen_node *x, sateen_node *integrand)
 {
-    sateen_node x[SATEEN_MAX_DIM], mapped[SATEEN_MAX_DIM], values[MOST], weights[MOST * MOST];
+    sateen_node mapped[SATEEN_MAX_DIM], values[MOST], weights[MOST * MOST];
     sateen_node time = sateen_leaf(graph, SATEEN_OP_TIME, 0);
-    sateen_coordinates(graph, opt->spaces[0]->grid.ndim, x);
     if (opt->map) SATEEN_TRY(sateen_function_inline(graph, opt->map, time, x, mapped));
     SATEEN_TRY(sateen_function_inline(graph, opt->function, time, opt->map ? mapped : x, values));
     weights[0] = sateen_constant(graph, 1);
@@ -135,6 +135,69 @@ static sateen_status add_integrand(sateen_graph *graph, const sateen_spline_proj
         }
     }
     return graph->status;
+}
+
+/* Adds the integrand's mean over the averaged axes from `axis` on, by the quadrature rule. */
+static sateen_status add_mean(sateen_graph *graph, const sateen_spline_projection_options *opt,
+                              const sateen_points *points, int axis, sateen_node *x,
+                              sateen_node *mean)
+{
+    while (axis < SATEEN_AXES && !sateen_has(points->averaged, axis)) axis++;
+    if (axis == SATEEN_AXES) return add_integrand(graph, opt, x, mean);
+    int direction = axis - sateen_first_axis(points->space), count = (int)opt->points[direction];
+    const sateen_gauss gauss = sateen_gauss_rule(count);
+    sateen_node parts[MOST_AVERAGED][MOST];
+    for (int q = 0; q < count; q++) {
+        x[direction] = sateen_constant(
+            graph, sateen_gauss_point(&gauss, &points->space->axes[axis].basis, 0, q));
+        SATEEN_TRY(add_mean(graph, opt, points, axis + 1, x, parts[q]));
+    }
+    for (int c = 0; c < opt->components; c++) {
+        mean[c] = parts[0][c];
+        bool varies = false;
+        for (int q = 1; q < count; q++) varies |= parts[q][c] != mean[c];
+        for (int q = 0; q < count && varies; q++) {
+            sateen_node share =
+                sateen_with_constant(graph, SATEEN_OP_MULTIPLY, parts[q][c], gauss.weights[q] / 2);
+            mean[c] = q ? sateen_binary(graph, SATEEN_OP_ADD, mean[c], share) : share;
+        }
+    }
+    return graph->status;
+}
+
+/* Whether several copies of the integrand are still quick to plan and compile. */
+static bool is_short(const sateen_spline_projection_options *opt)
+{
+    enum { MOST_NODES = 1000 };
+    return opt->function->graph.count + (opt->map ? opt->map->graph.count : 0) +
+               (opt->weight ? opt->weight->graph.count : 0) <=
+           MOST_NODES;
+}
+
+/* Along a direction with one coefficient the basis is constant, so one sample of the integrand's
+ * mean stands for all points. Fills in the options' counts of points. */
+static sateen_status choose_quadrature(sateen_spline_projection *plan,
+                                       sateen_spline_projection_options *opt)
+{
+    int first = sateen_first_axis(plan->spaces[0]);
+    int64_t counts[SATEEN_SPACE_DIM] = {0}, room = is_short(opt) ? MOST_AVERAGED : 1;
+    sateen_directions averaged = 0;
+    for (int a = first; a < SATEEN_AXES; a++) {
+        int64_t most_functions = 1, usual = 1, *count = &opt->points[a - first];
+        for (int c = 0; c < plan->components; c++) {
+            most_functions = sateen_max(most_functions, plan->spaces[c]->axes[a].size);
+            usual = sateen_max(usual, plan->spaces[c]->axes[a].basis.degree + 1);
+        }
+        counts[a - first] = *count = *count ? *count : usual;
+        if (most_functions > 1 || *count < 2 || *count > room) continue;
+        room /= *count;
+        counts[a - first] = 1;
+        averaged |= 1U << a;
+    }
+    SATEEN_TRY(sateen_points_quadrature(plan->components, plan->spaces, counts, &plan->store.host,
+                                        plan->points));
+    plan->points->averaged = averaged;
+    return SATEEN_OK;
 }
 
 /* Each component has three plans: for its samples, their integrals and those of a residual. */
@@ -162,8 +225,10 @@ static sateen_status init_samplers(sateen_spline_projection *plan,
                                    const sateen_spline_projection_options *opt,
                                    sateen_function *integrand)
 {
+    sateen_node x[SATEEN_MAX_DIM];
     integrand->graph.limit *= 4;
-    SATEEN_TRY(add_integrand(&integrand->graph, opt, integrand->outputs));
+    sateen_coordinates(&integrand->graph, integrand->ndim, x);
+    SATEEN_TRY(add_mean(&integrand->graph, opt, plan->points, 0, x, integrand->outputs));
     for (int c = 0; c < plan->components; c++) {
         sateen_sampler *sampler = &plan->samplers[c];
         sateen_points *points = plan->points;
@@ -184,9 +249,6 @@ static sateen_status init_samplers(sateen_spline_projection *plan,
 static sateen_status prepare_sampling(sateen_spline_projection *plan,
                                       const sateen_spline_projection_options *opt)
 {
-    if (plan->method != SATEEN_SPLINE_GREVILLE)
-        SATEEN_TRY(sateen_points_quadrature(plan->components, plan->spaces, opt->points,
-                                            &plan->store.host, plan->points));
     sateen_function *integrand;
     SATEEN_TRY(sateen_function_begin(plan->spaces[0]->grid.ndim, plan->components, &integrand));
     sateen_status status = init_samplers(plan, opt, integrand);
@@ -236,12 +298,13 @@ static sateen_status build(sateen_spline_projection *plan, sateen_spline_project
     for (int c = 0; c < opt->components; c++)
         plan->spaces[c] = sateen_spline_space_retain(opt->spaces[c]);
     plan->refinements = count_refinements(opt);
+    if (opt->method != SATEEN_SPLINE_GREVILLE) SATEEN_TRY(choose_quadrature(plan, opt));
     SATEEN_TRY(prepare_sampling(plan, opt));
     if (opt->method == SATEEN_SPLINE_LOAD) return SATEEN_OK;
     for (int c = 0; c < opt->components; c++)
         SATEEN_TRY(sateen_vector_create(plan->spaces[c]->vectors, &plan->right_sides[c]));
     if (opt->method == SATEEN_SPLINE_GREVILLE) return prepare_interpolation(plan);
-    return sateen_mass_solve_create(opt, plan->points, &plan->mass_solve);
+    return sateen_mass_solve_create(opt, &plan->mass_solve);
 }
 
 sateen_status sateen_spline_projection_create(sateen_context *ctx,

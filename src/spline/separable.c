@@ -77,7 +77,7 @@ static sateen_status find_factors(sateen_separable *self, sateen_problem *proble
  * samples. The choice must not depend on the threads or the ranks. */
 static bool is_faster(const sateen_separable *self)
 {
-    const double samples_an_operation = self->store.ctx->cuda ? 1000 : 20;
+    const double samples_an_operation = self->store.ctx->cuda ? 500 : 20;
     double samples = 1, operations = 0, rows = 1;
     for (int a = 0; a < SATEEN_AXES; a++) {
         double along = (double)sateen_points_along(self->points, a);

@@ -23,7 +23,7 @@ SATEEN_ALWAYS_INLINE void expand_cells(const double *restrict x, const double *r
     for (int cell = 0; cell < cells; cell++, x += shift) {
         for (int q = 0; q < points; q++, trial += size) {
             double sum = trial[0] * x[0];
-            for (int b = 1; b < size; b++) sum += trial[b] * x[b];
+            for (int b = 1; b < size; b++) sum = sateen_multiply_add(trial[b], x[b], sum);
             *out++ = sum;
         }
     }
@@ -38,7 +38,8 @@ SATEEN_ALWAYS_INLINE void contract_cells(const double *restrict in, const double
     for (int cell = 0; cell < cells; cell++, in += points, test += (int64_t)points * size) {
         for (int a = 0; a < size; a++) {
             double sum = test[a] * in[0];
-            for (int q = 1; q < points; q++) sum += test[q * size + a] * in[q];
+            for (int q = 1; q < points; q++)
+                sum = sateen_multiply_add(test[q * size + a], in[q], sum);
             sums[a] += sum;
         }
         for (int a = 0; a < shift; a++) *out++ = sums[a];

@@ -160,6 +160,26 @@ static void sums_of_products_are_integrated_factor_by_factor(void **state)
     if (!test_is_emulated(*state)) check_separable_load(*state, NULL, &model, 20);
 }
 
+/* Over [-1, 2]^2, the mean of x0^2 * x2 with the weight 2 + x2 is 0.8. */
+static void directions_of_one_coefficient_take_the_mean(void **state)
+{
+    if (test_is_emulated(*state)) skip();
+    const spline_model model = {3, {1, 3, 1}, {1, 1, 1}, {true, false, true}, .is_uniform = true};
+    projector thin;
+    assert_ok(begin(*state, &model,
+                    (sateen_spline_projection_options){
+                        .function = parse_function(3, "x0^2*x2*x1 + (t*x0 > 1 ? log(-x0) : 1)"),
+                        .weight = parse_function(3, "2 + x2")},
+                    &thin));
+    assert_ok(sateen_spline_projection_run(thin.plan, NULL, thin.u));
+    assert_entries(thin.u[0], (double[]){0.2, 1, 1.8, 2.6}, 4);
+    sateen_status status =
+        sateen_spline_projection_run(thin.plan, SATEEN_SPLINE_RUN_OPTIONS(.time = 1), thin.u);
+    assert_fails(status ? status : sateen_synchronize(*state), SATEEN_NOT_FINITE,
+                 "NaN or infinite at x0 in [-1, 2], x1 ");
+    end(&thin);
+}
+
 /* One solve alone would be wrong from the sixth digit on. */
 static void a_weight_of_wide_range_keeps_the_digits_of_its_tail(void **state)
 {
@@ -298,6 +318,7 @@ int main(void)
         cmocka_unit_test(high_degrees_keep_their_digits),
         cmocka_unit_test(weights_maps_and_parameters_take_effect_at_each_run),
         cmocka_unit_test(sums_of_products_are_integrated_factor_by_factor),
+        cmocka_unit_test(directions_of_one_coefficient_take_the_mean),
         cmocka_unit_test(a_weight_of_wide_range_keeps_the_digits_of_its_tail),
         cmocka_unit_test(a_weight_is_integrated_again_only_when_its_inputs_change),
         cmocka_unit_test(bad_requests_are_refused),
