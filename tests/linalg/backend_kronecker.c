@@ -88,6 +88,28 @@ static void large_products_are_masked_and_added(void **state)
     scene_close(&s);
 }
 
+static void large_complex_diagonals_follow_the_definition(void **state)
+{
+    scene s = large_scene(state);
+    s.parts = 2;
+    scene_spaces space = scene_space(&s, (banded_side){.points = {0}});
+    int64_t size = scene_size(&space);
+    const unsigned faces = SATEEN_LOWER_FACE(1) | SATEEN_UPPER_FACE(2);
+    double complex *entries = scene_random_numbers(&s, size), *x = scene_random_numbers(&s, size);
+    sateen_operator *terms[2], *a;
+    assert_ok(sateen_operator_diagonal(scene_vectors(&s, &space, entries), &terms[0]));
+    assert_ok(sateen_operator_mask(scene_list(&space), &faces, &terms[1]));
+    assert_ok(sateen_operator_sum(2, (sateen_scalar[]){{2, 1}, {0, 3}}, terms, &a));
+    for (int k = 0; k < 2; k++) sateen_operator_destroy(terms[k]);
+
+    double complex *got =
+        scene_apply(&s, scene_keep_operator(&s, a), SATEEN_CONJUGATE, &space, x, &space);
+    for (int64_t i = 0; i < size; i++)
+        x[i] *= conj((2 + I) * entries[i] + 3 * I * point_is_kept(space.sides, faces, i));
+    scene_assert_near("conj(a D + b B) x", got, x, size, 1e-14);
+    scene_close(&s);
+}
+
 /* The planes of x span more than the 4 GB that a GPU's kernel for large passes reaches. */
 static void distant_planes_are_reached(void **state)
 {
@@ -306,6 +328,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(large_products_follow_the_definition),
         cmocka_unit_test(large_products_are_masked_and_added),
+        cmocka_unit_test(large_complex_diagonals_follow_the_definition),
         cmocka_unit_test(distant_planes_are_reached),
         cmocka_unit_test(short_lines_are_solved),
         cmocka_unit_test(sweeps_solve_lines_of_any_length),

@@ -120,6 +120,10 @@ sateen_status sateen_launch_prepare(sateen_program *program)
     for (int k = 0; k < program->step_count; k++) {
         sateen_step *step = &program->steps[k];
         if (step->kind == SATEEN_STEP_SWEEP) SATEEN_TRY(prepare_sweep(program, step));
+        if (step->kind == SATEEN_STEP_SCALING)
+            SATEEN_TRY(load_kernel(program, step,
+                                   "#include \"linalg/operator/kernels/scaling.cu\"\n", "scale",
+                                   SATEEN_PASS_THREADS, 0));
         if (step->kind == SATEEN_STEP_PASS && !program->is_small && suits_large_kernel(&step->pass))
             SATEEN_TRY(prepare_large_pass(program, step));
     }
@@ -188,6 +192,12 @@ sateen_status sateen_launch_steps(sateen_program *program, sateen_step *steps, i
     sateen_cuda *cuda = program->ctx->cuda;
     *done = 1;
     if (steps->kind == SATEEN_STEP_SWEEP) return launch_sweep(program, steps);
+    if (steps->kind == SATEEN_STEP_SCALING) {
+        sateen_step_locate_scaling(program, steps);
+        return sateen_cuda_launch(cuda, &steps->kernel,
+                                  sateen_ceil_div(steps->pass.threads, SATEEN_PASS_THREADS),
+                                  &steps->scaling);
+    }
     sateen_step_locate_pass(program, steps);
     if (steps->module && has_short_offsets(&steps->pass)) return launch_large_pass(cuda, steps);
     sateen_pass_list list;

@@ -85,8 +85,6 @@ static inline double complex sateen_complex_at(const double *entry, int parts)
     return parts == 1 ? *entry : *(const double complex *)entry;
 }
 
-int64_t sateen_space_points(const sateen_space *space);
-
 /* A constructor starts with this, which checks the spaces and zeroes `self_bytes` at `self`. */
 sateen_status sateen_operator_start(const sateen_operator_type *type, size_t self_bytes,
                                     sateen_spaces domain, sateen_spaces codomain,

@@ -9,11 +9,6 @@
 
 enum { NAME_BYTES = 96, MOST_NODES = 1 << 14, MOST_DEPTH = 200 };
 
-int64_t sateen_space_points(const sateen_space *space)
-{
-    return space->axes[0].points * space->axes[1].points * space->axes[2].points;
-}
-
 static sateen_status check_list(sateen_spaces list, const char *name, sateen_spaces first)
 {
     if (list.count < 1 || list.count > SATEEN_MOST_BLOCKS)

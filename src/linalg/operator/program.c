@@ -9,7 +9,7 @@
 #include "linalg/operator/launch.h"
 #include "runtime/integer.h"
 
-enum { MOST_SMALL_POINTS = 1 << 16, ALIGNMENT = 32 };
+enum { ALIGNMENT = 32 };
 
 sateen_status sateen_program_create(const sateen_space *space, int64_t points, sateen_program **out)
 {
@@ -19,7 +19,7 @@ sateen_status sateen_program_create(const sateen_space *space, int64_t points, s
     program->comm = space->options.comm;
     program->parts = space->shape.parts;
     bool alone = !program->comm || sateen_comm_describe(program->comm)->size == 1;
-    program->is_small = space->ctx->cuda && alone && points <= MOST_SMALL_POINTS;
+    program->is_small = space->ctx->cuda && alone && points <= SATEEN_MOST_SMALL_POINTS;
     return SATEEN_OK;
 }
 

@@ -5,7 +5,7 @@
 
 #include <complex.h>
 
-#include "linalg/operator/kernels/pass.h"
+#include "linalg/operator/kernels/scaling.h"
 #include "linalg/operator/kernels/sweep.h"
 #include "linalg/space.h"
 #include "runtime/arena.h"
@@ -45,7 +45,12 @@ typedef struct {
     unsigned faces;
 } sateen_masked;
 
-typedef enum { SATEEN_STEP_PASS, SATEEN_STEP_SWEEP, SATEEN_STEP_CALL } sateen_step_kind;
+typedef enum {
+    SATEEN_STEP_PASS,
+    SATEEN_STEP_SCALING,
+    SATEEN_STEP_SWEEP,
+    SATEEN_STEP_CALL
+} sateen_step_kind;
 
 typedef struct {
     sateen_status (*run)(sateen_program *program, const sateen_step *step);
@@ -69,7 +74,8 @@ struct sateen_step {
      * another, so that what they hand on stays in its cache. */
     int chain_length, slab_axis;
     union {
-        sateen_pass pass;
+        sateen_pass pass; /* A scaling's too. */
+        sateen_scaling scaling;
         sateen_sweep sweep;
         sateen_call call;
     };
@@ -77,6 +83,14 @@ struct sateen_step {
     sateen_cuda_kernel kernel;
     int tile[SATEEN_AXES]; /* The rows of each thread of a pass's kernel. */
 };
+
+enum { SATEEN_MOST_SMALL_POINTS = 1 << 16 };
+
+/* Over all ranks. */
+static inline int64_t sateen_space_points(const sateen_space *space)
+{
+    return space->axes[0].points * space->axes[1].points * space->axes[2].points;
+}
 
 struct sateen_program {
     sateen_context *ctx;
@@ -137,6 +151,7 @@ static inline int sateen_step_place_of(const sateen_step *step, int axis)
 
 /* The kernel's arguments for the arrays as they are bound now. */
 void sateen_step_locate_pass(const sateen_program *program, sateen_step *step);
+void sateen_step_locate_scaling(const sateen_program *program, sateen_step *step);
 sateen_sweep sateen_step_locate_sweep(const sateen_program *program, const sateen_step *step);
 
 #endif

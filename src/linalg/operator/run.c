@@ -25,6 +25,13 @@ void sateen_step_locate_pass(const sateen_program *program, sateen_step *step)
     }
 }
 
+void sateen_step_locate_scaling(const sateen_program *program, sateen_step *step)
+{
+    sateen_step_locate_pass(program, step);
+    step->scaling.x_part_stride = program->arrays[step->x[0]].part_stride;
+    step->scaling.y_part_stride = program->arrays[step->y[0]].part_stride;
+}
+
 sateen_sweep sateen_step_locate_sweep(const sateen_program *program, const sateen_step *step)
 {
     const sateen_array *x = &program->arrays[step->x[0]], *y = &program->arrays[step->y[0]];
@@ -99,6 +106,19 @@ static bool run_chain(sateen_program *program, sateen_step *steps)
     return true;
 }
 
+static void scale_entries(const void *task, int thread, int64_t begin, int64_t end)
+{
+    (void)thread;
+    const sateen_scaling scaling = *(const sateen_scaling *)task;
+    for (int64_t item = begin; item < end;) {
+        int64_t i = item, first = sateen_divide(&i, scaling.pass.rows[1]);
+        int64_t j = sateen_divide(&i, scaling.pass.rows[0]);
+        int64_t count = sateen_min(end - item, scaling.pass.rows[1].value - first);
+        sateen_scale_entries(&scaling, (int)i, (int)j, (int)first, (int)(first + count));
+        item += count;
+    }
+}
+
 /* Gives the number of steps that it ran. */
 static int run_on_cpu(sateen_program *program, sateen_step *step)
 {
@@ -107,6 +127,11 @@ static int run_on_cpu(sateen_program *program, sateen_step *step)
     if (step->kind == SATEEN_STEP_PASS) {
         sateen_step_locate_pass(program, step);
         SATEEN_ISA_SELECT(ctx->isa, sateen_pass_cpu)(&step->pass, ctx->threads);
+    } else if (step->kind == SATEEN_STEP_SCALING) {
+        sateen_step_locate_scaling(program, step);
+        int64_t entries = step->pass.threads;
+        sateen_share(sateen_threads_for(ctx->threads, 4 * entries), entries, scale_entries,
+                     &step->scaling);
     } else {
         sateen_sweep sweep = sateen_step_locate_sweep(program, step);
         SATEEN_ISA_SELECT(ctx->isa, sateen_sweep_cpu)(&sweep, program->tiles, ctx->threads);

@@ -71,6 +71,35 @@ static void add_real_pass(sateen_program *program, const sateen_pass *pass,
     for (int k = 0; k < SATEEN_AXES; k++) step->axes[k] = order[k];
 }
 
+/* On a GPU, small arrays take real passes, which share launches. */
+static bool suits_scaling(const sateen_program *program, const sateen_table *table,
+                          const sateen_space *space)
+{
+    for (int axis = 0; axis < SATEEN_AXES; axis++)
+        if (table->axes[axis].slots > 0) return false;
+    return program->parts == 2 && space &&
+           (!program->ctx->cuda || sateen_space_points(space) > SATEEN_MOST_SMALL_POINTS);
+}
+
+static void add_scaling(sateen_program *program, sateen_pass pass, const int order[SATEEN_AXES],
+                        const sateen_table *table, const sateen_pass_request *request)
+{
+    pass.accumulate = program->arrays[request->y.array].written;
+    pass.alpha = 1;
+    for (sateen_pass_axis *axis = pass.axes; axis < pass.axes + SATEEN_AXES; axis++) {
+        axis->keep_begin = (int)sateen_max(axis->keep_begin, axis->column_begin);
+        axis->keep_end = (int)sateen_min(axis->keep_end, axis->column_end);
+    }
+    pass.values = table->re;
+    sateen_step *step = sateen_program_add_step(program, SATEEN_STEP_SCALING, 1, &request->x.array,
+                                                1, &request->y.array);
+    if (!step) return;
+    step->scaling =
+        (sateen_scaling){pass, .factor = {creal(request->factor), cimag(request->factor)},
+                         .conjugate = request->conjugate};
+    for (int k = 0; k < SATEEN_AXES; k++) step->axes[k] = order[k];
+}
+
 void sateen_add_pass(sateen_program *program, const sateen_table *table,
                      const sateen_pass_request *request)
 {
@@ -82,6 +111,10 @@ void sateen_add_pass(sateen_program *program, const sateen_table *table,
     sateen_pass pass = shape_pass(x, y, table, request, order);
     bool was_written = y->written;
     y->zero_faces = was_written ? y->zero_faces & request->y.faces : request->y.faces;
+    if (suits_scaling(program, table, request->y_space)) {
+        add_scaling(program, pass, order, table, request);
+        return;
+    }
 
     const double *values[2] = {table->re, table->im};
     double complex factors[2] = {request->factor, request->factor * (request->conjugate ? -I : I)};
@@ -168,8 +201,8 @@ void sateen_chain_steps(sateen_program *program, int first, int x)
     const int *extent = program->arrays[steps[program->step_count - 1].y[0]].extent;
     int axis = extent[0] > 1 ? 0 : 1;
     for (const sateen_step *step = steps + first; step < steps + program->step_count; step++)
-        if (step->kind == SATEEN_STEP_CALL || step->x_count == 0 ||
-            has_plane_of_values(step, axis) ||
+        if (step->kind == SATEEN_STEP_CALL || step->kind == SATEEN_STEP_SCALING ||
+            step->x_count == 0 || has_plane_of_values(step, axis) ||
             (mixes_rows(step, axis) && (step->x[0] != x || step->kind == SATEEN_STEP_SWEEP)))
             return;
     steps[first].chain_length = program->step_count - first;

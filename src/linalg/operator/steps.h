@@ -1,11 +1,12 @@
-/* Adding the steps of a product to a program. Complex products become several real steps. */
+/* Adding the steps of a product to a program. Most complex products become several real steps. */
 #ifndef SATEEN_LINALG_OPERATOR_STEPS_H
 #define SATEEN_LINALG_OPERATOR_STEPS_H
 
 #include "linalg/operator/program.h"
 
 /* The matrix of a pass. An axis with no slots has the identity. Of the others, the fields that say
- * which columns a row has and where its values are must be set. */
+ * which columns a row has and where its values are must be set. If no axis has slots, complex
+ * values are interleaved. */
 typedef struct {
     sateen_pass_axis axes[SATEEN_AXES];
     const double *re, *im; /* If both are NULL, the values are ones. */

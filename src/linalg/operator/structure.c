@@ -8,7 +8,7 @@
 #include "linalg/stencil.h"
 #include "runtime/integer.h"
 
-enum { MOST_DOUBLES_AT_ONCE = 1 << 21, MOST_LINE_POINTS = 1 << 16 };
+enum { MOST_DOUBLES_AT_ONCE = 1 << 21 };
 
 /* An entry of the matrix, by its global row and its slot. */
 typedef struct {
@@ -279,7 +279,7 @@ static bool is_one_long_line(const sateen_space *rows)
 {
     int64_t points = sateen_space_points(rows);
     for (int axis = 0; axis < SATEEN_AXES; axis++)
-        if (rows->axes[axis].points == points) return points > MOST_LINE_POINTS;
+        if (rows->axes[axis].points == points) return points > SATEEN_MOST_SMALL_POINTS;
     return false;
 }
 
