@@ -16,7 +16,7 @@ typedef struct {
 /* Up to LINES lines of one array. */
 typedef struct {
     double *start[LINES];
-    int count;
+    int count, vectors; /* A row of the tile has as many vectors as the lines need. */
     int64_t stride, part_stride;
     const int *places;
     int64_t next, ahead_step; /* Roughly where the next bundle starts, and its pieces follow. */
@@ -81,12 +81,12 @@ SATEEN_ALWAYS_INLINE void solve_tile(const sateen_lu *lu, const bundle *x, const
                                      sateen_vec *tile, const int vectors)
 {
     int count = lu->elements;
-    sateen_vec *last = tile + (int64_t)(count - 1) * VECTORS;
+    sateen_vec *last = tile + (int64_t)(count - 1) * vectors;
     run_recurrence(
-        (traversal){lu->rows.forward, tile, VECTORS, x->start[0] + x->next, x->ahead_step}, count,
+        (traversal){lu->rows.forward, tile, vectors, x->start[0] + x->next, x->ahead_step}, count,
         vectors);
     const double *next_y = y->start[0] == x->start[0] ? NULL : y->start[0] + y->next;
-    run_recurrence((traversal){lu->rows.backward, last, -VECTORS, next_y, y->ahead_step}, count,
+    run_recurrence((traversal){lu->rows.backward, last, -vectors, next_y, y->ahead_step}, count,
                    vectors);
 }
 
@@ -108,12 +108,12 @@ SATEEN_ALWAYS_INLINE void move_neighbours(const sateen_lu *lu, const bundle *lin
                                           sateen_vec *tile, const int vectors, const bool out,
                                           double alpha)
 {
-    int64_t points = lu->points, stride = lines->stride;
+    int64_t points = lu->points, stride = lines->stride, pitch = lines->vectors;
     for (int first = 0; first < lu->elements; first += points, start += lines->part_stride) {
         const int *places = lines->places + first;
         for (int64_t point = 0; point < points; point++) {
             double *at = start + point * stride;
-            sateen_vec *row = tile + (int64_t)places[point] * VECTORS;
+            sateen_vec *row = tile + (int64_t)places[point] * pitch;
             for (int j = 0; j < vectors; j++)
                 if (out)
                     sateen_vec_store(at + j * LANES, alpha * row[j]);
@@ -124,13 +124,13 @@ SATEEN_ALWAYS_INLINE void move_neighbours(const sateen_lu *lu, const bundle *lin
 }
 
 /* The same for a square of LANES lines that each lie in a row. */
-SATEEN_ALWAYS_INLINE void move_square(const int *places, double *const *start, int first,
+SATEEN_ALWAYS_INLINE void move_square(const int *places, int pitch, double *const *start, int first,
                                       sateen_vec *tile, const bool out, double alpha)
 {
     sateen_vec square[LANES];
     for (int k = 0; k < LANES; k++)
         if (out)
-            square[k] = alpha * tile[(int64_t)places[first + k] * VECTORS];
+            square[k] = alpha * tile[(int64_t)places[first + k] * pitch];
         else
             square[k] = sateen_vec_load(start[k] + first);
     sateen_vec_transpose(square);
@@ -138,7 +138,7 @@ SATEEN_ALWAYS_INLINE void move_square(const int *places, double *const *start, i
         if (out)
             sateen_vec_store(start[k] + first, square[k]);
         else
-            tile[(int64_t)places[first + k] * VECTORS] = square[k];
+            tile[(int64_t)places[first + k] * pitch] = square[k];
 }
 
 SATEEN_ALWAYS_INLINE void move_vector(const sateen_lu *lu, const bundle *lines, int first_line,
@@ -151,10 +151,10 @@ SATEEN_ALWAYS_INLINE void move_vector(const sateen_lu *lu, const bundle *lines, 
         return;
     }
     for (; count == LANES && lines->stride == 1 && e + LANES <= lu->points; e += LANES)
-        move_square(lines->places, start, e, tile, out, alpha);
+        move_square(lines->places, lines->vectors, start, e, tile, out, alpha);
     for (; e < lu->elements; e++) {
         int64_t offset = offset_of(lu, lines, e);
-        double *row = (double *)(tile + (int64_t)lines->places[e] * VECTORS);
+        double *row = (double *)(tile + (int64_t)lines->places[e] * lines->vectors);
         if (!out) sateen_vec_store(row, sateen_vec_splat(0));
         for (int line = 0; line < count; line++)
             if (out)
@@ -174,13 +174,13 @@ SATEEN_ALWAYS_INLINE void move_tile(const sateen_lu *lu, const bundle *lines, sa
             move_vector(lu, lines, first, tile + first / LANES, out, alpha);
 }
 
-static void clear_ends(const sateen_lu *lu, sateen_vec *tile)
+static void clear_ends(const sateen_lu *lu, sateen_vec *tile, int vectors)
 {
     for (int first = 0; first < lu->elements; first += lu->points)
         for (int end = 0; end < 2; end++)
             if (lu->ends >> end & 1)
-                memset(tile + (int64_t)lu->rows.entry[first + end * (lu->points - 1)] * VECTORS, 0,
-                       VECTORS * sizeof *tile);
+                memset(tile + (int64_t)lu->rows.entry[first + end * (lu->points - 1)] * vectors, 0,
+                       vectors * sizeof *tile);
 }
 
 static void run_tiles(const void *task, int thread, int64_t begin, int64_t end)
@@ -198,6 +198,7 @@ static void run_tiles(const void *task, int thread, int64_t begin, int64_t end)
     int64_t plane = begin * LINES / batch->extent, index = begin * LINES % batch->extent;
     for (int64_t first = begin * LINES; first < end * LINES; first += LINES) {
         x.count = y.count = (int)sateen_min(LINES, work->lines - first);
+        x.vectors = y.vectors = (int)sateen_ceil_div(x.count, LANES);
         for (int line = 0; line < x.count; line++) {
             x.start[line] =
                 (double *)sweep->x + plane * sweep->slow.x_stride + index * batch->x_stride;
@@ -206,8 +207,8 @@ static void run_tiles(const void *task, int thread, int64_t begin, int64_t end)
             plane += index == 0;
         }
         move_tile(lu, &x, tile, false, 1);
-        clear_ends(lu, tile);
-        switch (sateen_ceil_div(x.count, LANES)) {
+        clear_ends(lu, tile, x.vectors);
+        switch (x.vectors) {
         case 1: solve_tile(lu, &x, &y, tile, 1); break;
         case 2: solve_tile(lu, &x, &y, tile, 2); break;
         case 3: solve_tile(lu, &x, &y, tile, 3); break;
