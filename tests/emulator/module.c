@@ -162,6 +162,14 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
                                                  blocks, threads, shared_bytes, parameters[0]});
 }
 
+CUresult cuLaunchKernelEx(const CUlaunchConfig *shape, CUfunction function, void **parameters,
+                          void **extra)
+{
+    return cuLaunchKernel(function, shape->gridDimX, shape->gridDimY, shape->gridDimZ,
+                          shape->blockDimX, shape->blockDimY, shape->blockDimZ,
+                          shape->sharedMemBytes, shape->hStream, parameters, extra);
+}
+
 CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
                                    unsigned blocks_z, unsigned threads, unsigned threads_y,
                                    unsigned threads_z, unsigned shared_bytes, CUstream stream,

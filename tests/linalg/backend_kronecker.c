@@ -175,6 +175,9 @@ static void sweeps_solve_lines_of_any_length(void **state)
     } cases[] = {
         {{SHAPE(3, 1, {35, 9, 37}, {1, 1, 2}, {false, true, false}), true}, FACTOR_POSITIVE, 0x21},
         {{SHAPE(3, 1, {3, 131, 129}, {1, 5, 1}, {true, true, false}), false}, FACTOR_DOMINANT, 0},
+        {{SHAPE(3, 1, {5, 190, 185}, {1, 1, 1}, {false, true, false}), false},
+         FACTOR_DOMINANT,
+         0x13},
         {{SHAPE(3, 1, {2, 301, 318}, {1, 1, 1}, {false, true, false}), false}, FACTOR_DOMINANT, 0},
         {{SHAPE(3, 1, {1, 2, 70}, {1, 1, 3}, {true, true, true}), false}, FACTOR_PIVOTING, 0},
         {{SHAPE(2, 1, {5, 4001}, {1, 3}, {false, true}), false}, FACTOR_DOMINANT, 0},

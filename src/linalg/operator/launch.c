@@ -3,12 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "linalg/operator/segments.h"
 #include "runtime/integer.h"
 
 enum { SOURCE_BYTES = 512, WARP = 32, LEAST_LARGE_ROWS = 1 << 16, MOST_UNROLLED_SLOTS = 128 };
 
-static sateen_status load_kernel(sateen_program *program, sateen_step *step, const char *source,
+sateen_status sateen_launch_load(sateen_program *program, sateen_step *step, const char *source,
                                  const char *name, int threads, int shared_bytes)
 {
     sateen_cuda *cuda = program->ctx->cuda;
@@ -74,40 +73,7 @@ static sateen_status prepare_large_pass(sateen_program *program, sateen_step *st
              rows[0], rows[1], rows[2], axes[0].slots, axes[1].slots, axes[2].slots,
              pass->values != NULL, tile.blocks, axes[0].value_stride != 0,
              axes[1].value_stride != 0, bytes > 0);
-    return load_kernel(program, step, source, "large_pass", SATEEN_PASS_THREADS, bytes);
-}
-
-/* The groups of 8 lines that a warp solves. */
-static int sweep_groups(const sateen_sweep *sweep)
-{
-    const sateen_segment_lu *lu = &sweep->lu.segments;
-    return lu->chunks == 1 && 2 * lu->chunk_segments <= SATEEN_MOST_HELD_SEGMENTS ? 2 : 1;
-}
-
-static int64_t sweep_warps(const sateen_sweep *sweep)
-{
-    return sateen_ceil_div(sweep->slow.extent * sweep->fast.extent, 8 * sweep_groups(sweep));
-}
-
-static sateen_status prepare_sweep(sateen_program *program, sateen_step *step)
-{
-    sateen_sweep *sweep = &step->sweep;
-    const sateen_segment_lu *lu = &sweep->lu.segments;
-    int groups = sweep_groups(sweep), held = groups * (lu->chunk_segments + lu->history);
-    bool is_wide = lu->history > SATEEN_MOST_HELD_HISTORY, is_long = lu->chunks > 1;
-    sweep->fast_extent = sateen_divisor_make(sweep->fast.extent);
-    if (is_long) {
-        int64_t doubles = sweep_warps(sweep) * lu->chunks * lu->chunk_segments * 8 * SATEEN_SEGMENT;
-        SATEEN_TRY(sateen_alloc(program->ctx, doubles * sizeof(double), (void **)&sweep->scratch));
-    }
-    char source[SOURCE_BYTES];
-    snprintf(source, sizeof source,
-             "enum { GROUPS = %d, CHUNK = %d, HISTORY = %d, IS_WIDE = %d, IS_LONG = %d, IS_COMPLEX "
-             "= %d, BLOCKS = %d };\n"
-             "#include \"linalg/operator/kernels/sweep.cu\"\n",
-             groups, lu->chunk_segments, is_wide ? 1 : lu->history, is_wide, is_long,
-             sweep->lu.elements > sweep->lu.points, is_wide || (held <= 18 && !is_long) ? 4 : 2);
-    return load_kernel(program, step, source, "sweep", SATEEN_SWEEP_THREADS, 0);
+    return sateen_launch_load(program, step, source, "large_pass", SATEEN_PASS_THREADS, bytes);
 }
 
 sateen_status sateen_launch_prepare(sateen_program *program)
@@ -119,11 +85,11 @@ sateen_status sateen_launch_prepare(sateen_program *program)
                                        &program->passes));
     for (int k = 0; k < program->step_count; k++) {
         sateen_step *step = &program->steps[k];
-        if (step->kind == SATEEN_STEP_SWEEP) SATEEN_TRY(prepare_sweep(program, step));
+        if (step->kind == SATEEN_STEP_SWEEP) SATEEN_TRY(sateen_launch_prepare_sweep(program, step));
         if (step->kind == SATEEN_STEP_SCALING)
-            SATEEN_TRY(load_kernel(program, step,
-                                   "#include \"linalg/operator/kernels/scaling.cu\"\n", "scale",
-                                   SATEEN_PASS_THREADS, 0));
+            SATEEN_TRY(sateen_launch_load(program, step,
+                                          "#include \"linalg/operator/kernels/scaling.cu\"\n",
+                                          "scale", SATEEN_PASS_THREADS, 0));
         if (step->kind == SATEEN_STEP_PASS && !program->is_small && suits_large_kernel(&step->pass))
             SATEEN_TRY(prepare_large_pass(program, step));
     }
@@ -138,13 +104,6 @@ void sateen_launch_release(sateen_program *program)
         sateen_cuda_module_release(program->ctx->cuda, step->module);
     }
     sateen_cuda_module_release(program->ctx->cuda, program->module);
-}
-
-static sateen_status launch_sweep(sateen_program *program, const sateen_step *step)
-{
-    sateen_sweep sweep = sateen_step_locate_sweep(program, step);
-    int64_t blocks = sateen_ceil_div(sweep_warps(&sweep) * WARP, SATEEN_SWEEP_THREADS);
-    return sateen_cuda_launch(program->ctx->cuda, &step->kernel, blocks, &sweep);
 }
 
 /* Whether the offsets in its arrays, as they are bound now, suit the kernel for large passes. */
@@ -191,7 +150,7 @@ sateen_status sateen_launch_steps(sateen_program *program, sateen_step *steps, i
 {
     sateen_cuda *cuda = program->ctx->cuda;
     *done = 1;
-    if (steps->kind == SATEEN_STEP_SWEEP) return launch_sweep(program, steps);
+    if (steps->kind == SATEEN_STEP_SWEEP) return sateen_launch_sweeps(program, steps, count, done);
     if (steps->kind == SATEEN_STEP_SCALING) {
         sateen_step_locate_scaling(program, steps);
         return sateen_cuda_launch(cuda, &steps->kernel,

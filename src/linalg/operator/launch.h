@@ -20,4 +20,13 @@ sateen_pass sateen_launch_place_pass(const sateen_program *program, sateen_step 
 sateen_status sateen_launch_steps(sateen_program *program, sateen_step *steps, int count,
                                   int *done);
 
+/* Gives a step its own kernel. */
+sateen_status sateen_launch_load(sateen_program *program, sateen_step *step, const char *source,
+                                 const char *name, int threads, int shared_bytes);
+
+/* The parts of the above for sweeps. */
+sateen_status sateen_launch_prepare_sweep(sateen_program *program, sateen_step *step);
+sateen_status sateen_launch_sweeps(sateen_program *program, const sateen_step *steps, int count,
+                                   int *done);
+
 #endif

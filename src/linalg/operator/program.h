@@ -69,7 +69,7 @@ struct sateen_step {
     int x_part, y_part;
     int axes[SATEEN_AXES]; /* The arrays' axis for each of a pass or a sweep. */
     int level, rank;       /* Steps run in the order of these. */
-    bool continues;        /* A pass that adds to the one before it, in the same level. */
+    bool continues;        /* It shares a GPU's threads with the step before it. */
     /* If not 0, the CPU runs so many steps from this one on for one slab of `slab_axis` after
      * another, so that what they hand on stays in its cache. */
     int chain_length, slab_axis;

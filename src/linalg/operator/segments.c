@@ -19,38 +19,80 @@ static int held_place(const layout *shape, int i)
     return shape->alternates ? i : i - within + within % half * 2 + within / half;
 }
 
-/* Runs one segment of a recurrence on a unit vector, which gives a column of one of its matrices.
- * The 1 is at place `operand` of v: a value of this segment, or a result of an earlier one. */
-static void fill_column(const layout *shape, bool is_backward, int segment, int operand,
-                        double *matrix)
+typedef struct {
+    double at[SEGMENT][SEGMENT];
+} square;
+
+/* The factor, in place i of a recurrence, of its own value if j is i, and else of result j. */
+static double weight(const sateen_lu *lu, bool is_backward, int i, int j)
 {
-    const sateen_recurrence *recurrence =
-        is_backward ? &shape->lu->rows.backward : &shape->lu->rows.forward;
-    int width = recurrence->width, elements = shape->lu->elements, step = is_backward ? -1 : 1;
-    int first = segment * SEGMENT + (is_backward ? SEGMENT - 1 : 0);
-    double results[SEGMENT] = {0};
-    for (int k = 0; k < SEGMENT; k++) {
-        int i = first + step * k, distance = step * (i - operand);
-        if (i >= elements) continue;
-        const double *row =
-            recurrence->rows + (int64_t)(is_backward ? elements - 1 - i : i) * (width + 1);
-        if (distance == 0) results[k] = row[0];
-        if (distance > k && distance <= width) results[k] = row[width + 1 - distance];
-        for (int back = (int)sateen_min(k, width); back > 0; back--)
-            results[k] += row[width + 1 - back] * results[k - back];
-        matrix[held_place(shape, i) % SEGMENT * SEGMENT + held_place(shape, operand) % SEGMENT] =
-            results[k];
-    }
+    const sateen_recurrence *recurrence = is_backward ? &lu->rows.backward : &lu->rows.forward;
+    int width = recurrence->width, back = is_backward ? j - i : i - j;
+    if (i >= lu->elements || j >= lu->elements || back < 0 || back > width) return 0;
+    int64_t row = is_backward ? lu->elements - 1 - i : i;
+    return recurrence->rows[row * (width + 1) + (back ? width + 1 - back : 0)];
 }
 
-static void fill_matrices(const layout *shape, bool is_backward, double *matrices)
+/* Runs a recurrence through one segment, on each column of `values`. The results of the segment
+ * `earlier` are the same column of `results`, and those of all others are zero. */
+static square recur(const sateen_lu *lu, bool is_backward, int segment, square values, int earlier,
+                    const square *results)
 {
-    for (int segment = 0; segment < shape->count; segment++)
-        for (int back = 0; back <= shape->history; back++, matrices += MATRIX) {
-            int first = (is_backward ? segment + back : segment - back) * SEGMENT;
-            for (int i = first; i >= 0 && i < first + SEGMENT && i < shape->lu->elements; i++)
-                fill_column(shape, is_backward, segment, i, matrices);
+    for (int step = 0; step < SEGMENT; step++) {
+        int k = is_backward ? SEGMENT - 1 - step : step, i = segment * SEGMENT + k;
+        double sums[SEGMENT] = {0};
+        for (int j = 0; j < SEGMENT; j++) {
+            double within = weight(lu, is_backward, i, segment * SEGMENT + j);
+            double across = results ? weight(lu, is_backward, i, earlier * SEGMENT + j) : 0;
+            for (int column = 0; column < SEGMENT; column++)
+                sums[column] +=
+                    within * values.at[j][column] + (results ? across * results->at[j][column] : 0);
         }
+        for (int column = 0; column < SEGMENT; column++) values.at[k][column] = sums[column];
+    }
+    return values;
+}
+
+/* What the forward results of the segment `earlier` add to the values of `segment`. */
+static square carry(const sateen_lu *lu, int segment, int earlier, const square *results)
+{
+    square added = {0};
+    for (int k = 0, i = segment * SEGMENT; k < SEGMENT && i < lu->elements; k++, i++)
+        for (int j = 0; j < SEGMENT; j++) {
+            double factor = weight(lu, false, i, earlier * SEGMENT + j) / weight(lu, false, i, i);
+            for (int column = 0; column < SEGMENT; column++)
+                added.at[k][column] += factor * results->at[j][column];
+        }
+    return added;
+}
+
+static void put_matrix(const layout *shape, square matrix, double *table, int64_t index)
+{
+    for (int i = 0; i < SEGMENT; i++)
+        for (int j = 0; j < SEGMENT; j++)
+            table[index * MATRIX + held_place(shape, i) * SEGMENT + held_place(shape, j)] =
+                matrix.at[i][j];
+}
+
+/* The forward recurrence within a segment is left to the backward matrix, which saves a product. */
+static void fill_matrices(const layout *shape, double *forward, double *backward)
+{
+    const sateen_lu *lu = shape->lu;
+    int64_t history = shape->history;
+    square unit = {0}, zero = {0};
+    for (int k = 0; k < SEGMENT; k++) unit.at[k][k] = 1;
+    for (int segment = 0; segment < shape->count; segment++) {
+        square lower = recur(lu, false, segment, unit, 0, NULL);
+        put_matrix(shape, recur(lu, true, segment, lower, 0, NULL), backward,
+                   segment * (1 + history));
+        for (int back = 1; back <= history && segment + back < shape->count; back++) {
+            int later = segment + back;
+            put_matrix(shape, carry(lu, later, segment, &lower), forward,
+                       later * history + back - 1);
+            put_matrix(shape, recur(lu, true, segment, zero, later, &unit), backward,
+                       segment * (1 + history) + back);
+        }
+    }
 }
 
 static void fill_places(const layout *shape, const int *places_of_elements, unsigned ends,
@@ -70,27 +112,30 @@ sateen_status sateen_lu_to_segments(sateen_context *ctx, bool alternates, sateen
     int64_t width = sateen_max(1, sateen_max(lu->rows.forward.width, lu->rows.backward.width));
     int64_t needed = sateen_ceil_div(lu->elements, SEGMENT);
     sateen_segment_lu made = {.history = (int)sateen_ceil_div(width, SEGMENT)};
-    made.chunk_segments = made.history > SATEEN_MOST_HELD_HISTORY ? 1
-                          : needed > SATEEN_MOST_HELD_SEGMENTS    ? LONG_CHUNK
-                                                                  : (int)needed;
+    made.chunk_segments = made.history > SATEEN_MOST_HELD_HISTORY ? 1 : (int)needed;
+    made.chunks = 1;
+    if (made.chunk_segments > SATEEN_MOST_HELD_SEGMENTS ||
+        (int64_t)sizeof(double) * sateen_segment_doubles(&made) >
+            sateen_cuda_describe(ctx->cuda)->shared_bytes)
+        made.chunk_segments = (int)sateen_min(made.chunk_segments, LONG_CHUNK);
     made.chunks = (int)sateen_ceil_div(needed, made.chunk_segments);
     layout shape = {lu, alternates, made.chunks * made.chunk_segments, made.history};
 
-    int64_t doubles = (int64_t)shape.count * (1 + made.history) * MATRIX;
-    int64_t places = (int64_t)shape.count * SEGMENT, all = 2 * doubles + places;
+    int64_t forward = (int64_t)shape.count * made.history * MATRIX;
+    int64_t matrices = 2 * forward + (int64_t)shape.count * MATRIX;
+    int64_t places = (int64_t)shape.count * SEGMENT, all = sateen_segment_doubles(&made);
     sateen_arena arena = {0};
     double *host;
     SATEEN_TRY(sateen_arena_array(&arena, all, &host));
-    fill_matrices(&shape, false, host);
-    fill_matrices(&shape, true, host + doubles);
-    fill_places(&shape, lu->rows.entry, lu->ends, (int *)(host + 2 * doubles));
-    fill_places(&shape, lu->rows.exit, 0, (int *)(host + 2 * doubles) + places);
+    fill_matrices(&shape, host, host + forward);
+    fill_places(&shape, lu->rows.entry, lu->ends, (int *)(host + matrices));
+    fill_places(&shape, lu->rows.exit, 0, (int *)(host + matrices) + places);
     sateen_status status = sateen_upload_table(ctx, host, all * sizeof *host, memory);
     sateen_arena_free(&arena);
     SATEEN_TRY(status);
     made.forward = *memory;
-    made.backward = made.forward + doubles;
-    made.sources = (const int *)(made.backward + doubles);
+    made.backward = made.forward + forward;
+    made.sources = (const int *)(made.forward + matrices);
     made.targets = made.sources + places;
     lu->segments = made;
     return SATEEN_OK;

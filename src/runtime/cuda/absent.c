@@ -133,6 +133,12 @@ sateen_status sateen_cuda_launch(sateen_cuda *cuda, const sateen_cuda_kernel *ke
     return absent();
 }
 
+sateen_status sateen_cuda_launch_early(sateen_cuda *cuda, const sateen_cuda_kernel *kernel,
+                                       int64_t blocks, const void *arguments)
+{
+    return absent();
+}
+
 sateen_status sateen_cuda_launch_together(sateen_cuda *cuda, const sateen_cuda_kernel *kernel,
                                           int64_t blocks, const void *arguments)
 {

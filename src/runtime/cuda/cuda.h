@@ -93,8 +93,13 @@ sateen_status sateen_cuda_kernel_find(sateen_cuda *cuda, sateen_cuda_module *mod
 sateen_status sateen_cuda_launch(sateen_cuda *cuda, const sateen_cuda_kernel *kernel,
                                  int64_t blocks, const void *arguments);
 
-/* As above, but all blocks run at once, so they may wait for each other in a loop that calls
- * __nanosleep(). There may be at most `resident_blocks` of them. */
+/* As above, but the blocks may start while the kernel ahead still runs, which hides the gap between
+ * the two. The kernel must follow kernels/early.cuh. */
+sateen_status sateen_cuda_launch_early(sateen_cuda *cuda, const sateen_cuda_kernel *kernel,
+                                       int64_t blocks, const void *arguments);
+
+/* As sateen_cuda_launch(), but all blocks run at once, so they may wait for each other in a loop
+ * that calls __nanosleep(). There may be at most `resident_blocks` of them. */
 sateen_status sateen_cuda_launch_together(sateen_cuda *cuda, const sateen_cuda_kernel *kernel,
                                           int64_t blocks, const void *arguments);
 

@@ -36,7 +36,7 @@ static sateen_status load(void)
         if (!find || find(functions[i].name, functions[i].slot, functions[i].version,
                           CU_GET_PROC_ADDRESS_LEGACY_STREAM) != CUDA_SUCCESS)
             return sateen_fail(SATEEN_UNAVAILABLE,
-                               "the CUDA driver is a stub or older than 11.4: it lacks %s",
+                               "the CUDA driver is a stub or older than 11.8: it lacks %s",
                                functions[i].name);
     }
     CUresult result = sateen_driver.cuInit(0);

@@ -52,6 +52,7 @@
     X(cuFuncSetAttribute, 9000)                          \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
     X(cuLaunchKernel, 4000)                              \
+    X(cuLaunchKernelEx, 11060)                           \
     X(cuLaunchCooperativeKernel, 9000)
 
 typedef struct {

@@ -176,6 +176,30 @@ sateen_status sateen_cuda_launch(sateen_cuda *cuda, const sateen_cuda_kernel *ke
                             (unsigned)kernel->shared_bytes, cuda->stream, parameters, NULL);
 }
 
+sateen_status sateen_cuda_launch_early(sateen_cuda *cuda, const sateen_cuda_kernel *kernel,
+                                       int64_t blocks, const void *arguments)
+{
+    enum { LEAST_ARCHITECTURE = 90, LEAST_DRIVER_FOR_GRAPHS = 12030 };
+    if (cuda->architecture < LEAST_ARCHITECTURE || sateen_driver.version < LEAST_DRIVER_FOR_GRAPHS)
+        return sateen_cuda_launch(cuda, kernel, blocks, arguments);
+    SATEEN_TRY(count_launch(cuda, blocks, INT32_MAX));
+    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                               .value.programmaticStreamSerializationAllowed = 1};
+    CUlaunchConfig shape = {(unsigned)blocks,
+                            1,
+                            1,
+                            (unsigned)kernel->threads,
+                            1,
+                            1,
+                            (unsigned)kernel->shared_bytes,
+                            cuda->stream,
+                            &early,
+                            1};
+    void *parameters[] = {(void *)arguments};
+    return SATEEN_DRIVER_DO(cuda, "launch a GPU kernel", cuLaunchKernelEx, &shape, kernel->function,
+                            parameters, NULL);
+}
+
 sateen_status sateen_cuda_launch_together(sateen_cuda *cuda, const sateen_cuda_kernel *kernel,
                                           int64_t blocks, const void *arguments)
 {

@@ -19,18 +19,27 @@ typedef struct {
     sateen_recurrence forward, backward;
 } sateen_row_lu;
 
-enum { SATEEN_SEGMENT = 8, SATEEN_SWEEP_THREADS = 128 };
+enum { SATEEN_SEGMENT = 8 };
 
-/* A GPU's form, in which each recurrence takes a segment of v at a time: the segment's results are
- * one square matrix times its values, plus another times each of `history` earlier results. */
+/* A GPU's form, in which each recurrence takes a segment of v at a time, and adds a square matrix
+ * times each of `history` earlier results. The forward one adds them to the segment's values, and
+ * the backward one to a further matrix times those. */
 typedef struct {
-    /* For each place in v: a point of the line, or -1 for padding. A complex matrix has twice the
+    /* For each place in v: a point of the line, or -1 for none. A complex matrix has twice the
      * point plus the part. */
     const int *sources, *targets;
-    const double *forward, *backward; /* [segment][1 + history][result][operand] */
+    const double *forward;  /* [segment][history][result][operand] */
+    const double *backward; /* [segment][1 + history][result][operand] */
     int history;
     int chunks, chunk_segments; /* Registers hold a chunk. Together they make up a line. */
 } sateen_segment_lu;
+
+/* The size of all four tables, which lie in a row: forward, backward, sources and targets. */
+SATEEN_INLINE int64_t sateen_segment_doubles(const sateen_segment_lu *lu)
+{
+    int64_t places = (int64_t)lu->chunks * lu->chunk_segments * SATEEN_SEGMENT;
+    return places * ((1 + 2 * lu->history) * SATEEN_SEGMENT + 1);
+}
 
 /* Bits 0 and 1 of `ends` leave out the first and the last point of a line. Their entries of x count
  * as zero, whatever they hold, and those of y become zero. */
@@ -63,7 +72,12 @@ typedef struct {
     /* For a GPU. */
     sateen_divisor fast_extent;
     double *scratch; /* The forward results of lines that have several chunks. */
-    bool reversed;   /* Blocks start at the end, which the step before left in the cache. */
+    bool reversed;   /* Warps start at the end, which the step before left in the cache. */
 } sateen_sweep;
+
+/* Along the last axis of real arrays, and then in place along the middle one. */
+typedef struct {
+    sateen_sweep first, second;
+} sateen_plane_sweep;
 
 #endif
