@@ -95,8 +95,7 @@ static sateen_status prepare_kernel(sateen_parcel *parcel)
 {
     sateen_context *ctx = parcel->ctx;
     size_t bytes = (size_t)parcel->box_count * sizeof *parcel->boxes;
-    SATEEN_TRY(sateen_alloc(ctx, bytes, (void **)&parcel->gpu_boxes));
-    SATEEN_TRY(sateen_upload(ctx, parcel->gpu_boxes, parcel->boxes, bytes));
+    SATEEN_TRY(sateen_upload_table(ctx, parcel->boxes, bytes, (void **)&parcel->gpu_boxes));
     SATEEN_TRY(sateen_cuda_module_acquire(ctx->cuda, "#include \"grid/kernels/parcel.cu\"\n",
                                           &parcel->module));
     return sateen_cuda_kernel_find(ctx->cuda, parcel->module, "move", SATEEN_PARCEL_THREADS, 0,

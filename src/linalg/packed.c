@@ -9,13 +9,12 @@
 #include "linalg/product.h"
 #include "runtime/integer.h"
 
-enum { ENOUGH_ITEMS = 1 << 19, LEAST_SHARE = 8 };
 static const double DEFAULT_TOLERANCE = 1e-12;
 
 static void close_packing(sateen_context *ctx, sateen_packing *packing)
 {
     sateen_free(ctx, packing->storage);
-    sateen_free(ctx, packing->diagonal_table);
+    sateen_reading_close(&packing->reading);
     sateen_packing_gpu_close(ctx, packing);
     sateen_tiling_close(&packing->tiling);
     free(packing->used);
@@ -39,48 +38,37 @@ static sateen_status open_cpu_plan(const sateen_packed *packed, sateen_packing *
     return SATEEN_OK;
 }
 
-/* A CPU reads many cells of a diagonal at once, which is fastest if the last axis changes least. */
-static int compare_for_segments(const void *left, const void *right)
+static sateen_reading_request request_for(const sateen_packed *packed,
+                                          const sateen_diagonal *diagonals, int count,
+                                          const int *begin, const int *end)
 {
-    const sateen_diagonal *a = left, *b = right;
-    for (int axis = 0; axis < SATEEN_AXES; axis++)
-        if (a->phase[axis] != b->phase[axis]) return a->phase[axis] - b->phase[axis];
-    if (a->slot[2] != b->slot[2]) return a->slot[2] - b->slot[2];
-    return a->slot[0] != b->slot[0] ? a->slot[0] - b->slot[0] : a->slot[1] - b->slot[1];
+    return (sateen_reading_request){.transposed = packed->transposed,
+                                    .mirrored = packed->options.symmetry != SATEEN_GENERAL,
+                                    .order = packed->order,
+                                    .diagonals = diagonals,
+                                    .count = count,
+                                    .begin = begin,
+                                    .end = end};
 }
 
-/* Sorts the diagonals for reading, and copies them to the context's memory. */
-static sateen_status upload_diagonals(sateen_context *ctx, sateen_diagonal *diagonals,
-                                      int64_t count, sateen_diagonal **table)
+static sateen_status plan_filling(const sateen_packed *packed, const sateen_stencil *a,
+                                  sateen_packing *packing)
 {
-    if (!ctx->cuda) qsort(diagonals, count, sizeof *diagonals, compare_for_segments);
-    return sateen_upload_table(ctx, diagonals, count * sizeof *diagonals, (void **)table);
-}
-
-static sateen_reading plan_reading(const sateen_packed *packed, const sateen_stencil *a,
-                                   const int *begin, const int *end, const sateen_diagonal *table,
-                                   int64_t count)
-{
-    int cells = a->gpu ? SATEEN_GPU_SEGMENT_CELLS : SATEEN_CPU_SEGMENT_CELLS;
-    const int first[] = {begin[0], begin[1], 0};
-    const int last[] = {end[0], end[1], (int)sateen_ceil_div(end[2] - begin[2], cells)};
-    sateen_numbering segments = sateen_numbering_make(first, last);
-    int share_bits = 0;
-    while (a->gpu && segments.count << share_bits < ENOUGH_ITEMS &&
-           count >> share_bits >= 2 * LEAST_SHARE)
-        share_bits++;
-    return (sateen_reading){.segments = segments,
-                            .share_bits = share_bits,
-                            .items = segments.count << share_bits,
-                            .first_cell = begin[2],
-                            .end_cell = end[2],
-                            .matrix = sateen_stencil_fold(a, packed->transposed, true),
-                            .diagonals = table,
-                            .diagonal_count = (int)count};
+    const sateen_reading_request request = request_for(
+        packed, packing->diagonals, packing->diagonal_count, packing->begin, packing->end);
+    SATEEN_TRY(sateen_reading_open(a, &request, &packing->reading));
+    sateen_reading_args *args = &packing->reading.args;
+    args->storage = packing->storage + (a->gpu ? 0 : packing->origin);
+    args->part_stride = packing->part_stride;
+    memcpy(args->cell_stride, packing->cell_stride, sizeof args->cell_stride);
+    args->conjugate =
+        packed->options.symmetry == SATEEN_HERMITIAN && (packed->options.flags & SATEEN_TRANSPOSE);
+    return SATEEN_OK;
 }
 
 /* Builds all of a packing from `used`, with zeros for entries. */
-static sateen_status open_packing(const sateen_packed *packed, sateen_packing *packing)
+static sateen_status open_packing(const sateen_packed *packed, const sateen_stencil *a,
+                                  sateen_packing *packing)
 {
     const sateen_space *space = packed->info.codomain;
     SATEEN_TRY(sateen_packing_lay_out(packed, packing));
@@ -90,66 +78,74 @@ static sateen_status open_packing(const sateen_packed *packed, sateen_packing *p
     sateen_view all = sateen_view_dense(
         packing->storage, (int64_t[]){1, 1, packing->doubles / parts, 1, 1, 1}, parts);
     SATEEN_TRY(sateen_view_zero(space->tools, &all));
-    SATEEN_TRY(upload_diagonals(space->ctx, packing->diagonals, packing->diagonal_count,
-                                &packing->diagonal_table));
+    SATEEN_TRY(plan_filling(packed, a, packing));
     return space->ctx->cuda ? sateen_packing_gpu_open(packed, packing)
                             : open_cpu_plan(packed, packing);
 }
 
-static sateen_status report_asymmetry(const sateen_packed *packed, const sateen_survey_args *args,
-                                      const sateen_diagonal *diagonals, int64_t fault)
+/* Its findings are a word for each candidate, and then the fault of a check. */
+static sateen_status plan_survey(const sateen_stencil *a, sateen_packed *packed)
 {
-    const sateen_diagonal *diagonal = &diagonals[fault % args->reading.diagonal_count];
-    int64_t place = fault / args->reading.diagonal_count;
-    int point[SATEEN_AXES];
-    sateen_numbering_point(&args->reading.segments, place / SATEEN_CPU_SEGMENT_CELLS, point);
-    if (!packed->info.domain->ctx->cuda)
-        point[2] = point[2] * SATEEN_CPU_SEGMENT_CELLS + (int)(place % SATEEN_CPU_SEGMENT_CELLS);
-    char row[96] = "", column[96] = "";
-    for (int axis = SATEEN_AXES - packed->info.domain->options.ndim; axis < SATEEN_AXES; axis++) {
-        const sateen_axis *held = &packed->info.domain->axes[axis];
-        point[axis] = point[axis] * packed->bands[axis].row_shift + diagonal->phase[axis];
-        int64_t j = held->begin + sateen_band_origin(&packed->bands[axis], point[axis]) +
-                    diagonal->slot[axis];
-        size_t used = strlen(row);
-        snprintf(row + used, sizeof row - used, "%s%" PRId64, used ? ", " : "",
-                 held->begin + point[axis]);
-        used = strlen(column);
-        snprintf(column + used, sizeof column - used, "%s%" PRId64, used ? ", " : "",
-                 (j % held->points + held->points) % held->points);
+    int64_t candidates = sateen_packed_candidates(packed);
+    packed->surveyed = calloc(candidates, sizeof *packed->surveyed);
+    if (!packed->surveyed)
+        return sateen_fail(SATEEN_NO_MEMORY, "cannot allocate a list of diagonals");
+    int begin[SATEEN_AXES], end[SATEEN_AXES];
+    int count = sateen_packed_list_candidates(packed, packed->surveyed, begin, end);
+    const sateen_reading_request request = request_for(packed, packed->surveyed, count, begin, end);
+    SATEEN_TRY(sateen_reading_open(a, &request, &packed->survey));
+    sateen_reading_args *args = &packed->survey.args;
+    SATEEN_TRY(sateen_alloc(packed->survey.ctx, (candidates + 1) * sizeof *args->used,
+                            (void **)&args->used));
+    args->fault = args->used + candidates;
+    args->conjugate = packed->options.symmetry == SATEEN_HERMITIAN;
+    args->tolerance = packed->options.tolerance;
+    return SATEEN_OK;
+}
+
+enum { POINT_TEXT_BYTES = 96 };
+
+/* Adds an index, which counts from the first owned one, to the text of a global point. */
+static void append_index(char text[POINT_TEXT_BYTES], const sateen_axis *held, int index)
+{
+    size_t used = strlen(text);
+    snprintf(text + used, POINT_TEXT_BYTES - used, "%s%" PRId64, used ? ", " : "",
+             ((held->begin + index) % held->points + held->points) % held->points);
+}
+
+static sateen_status report_asymmetry(const sateen_packed *packed, int64_t fault)
+{
+    const sateen_reading_args *args = &packed->survey.args;
+    const sateen_space *space = packed->info.domain;
+    const sateen_diagonal *diagonal = &packed->surveyed[(fault - 1) % args->strand_count];
+    int cell[SATEEN_AXES];
+    sateen_reading_cell(args, (fault - 1) / args->strand_count, cell);
+    char row[POINT_TEXT_BYTES] = "", column[POINT_TEXT_BYTES] = "";
+    for (int axis = SATEEN_AXES - space->options.ndim; axis < SATEEN_AXES; axis++) {
+        const sateen_band *band = &packed->bands[axis];
+        int point = cell[axis] * band->row_shift + diagonal->phase[axis];
+        append_index(row, &space->axes[axis], point);
+        append_index(column, &space->axes[axis],
+                     sateen_band_origin(band, point) + diagonal->slot[axis]);
     }
     return sateen_fail(SATEEN_INVALID,
-                       "the matrix is not %s: the entry in row (%s) and column (%s) is not finite, "
-                       "or differs from its mirror by more than %g of the largest in its row",
+                       "the matrix is not %s: the entry in row (%s) and column (%s) and its mirror "
+                       "are not finite, or differ by more than %g of the largest in either row",
                        args->conjugate ? "Hermitian" : "symmetric", row, column, args->tolerance);
 }
 
-/* Fills `used`, which has one more word than there are candidates, for this rank's rows.
- * `diagonals` is room for the candidates. */
-static sateen_status survey(const sateen_packed *packed, const sateen_stencil *a,
-                            sateen_diagonal *diagonals, int64_t *used)
+/* For this rank's rows. */
+static sateen_status survey(const sateen_packed *packed, const sateen_stencil *a, int64_t *findings)
 {
-    sateen_context *ctx = packed->info.domain->ctx;
-    int64_t count = sateen_packed_candidates(packed);
-    for (int64_t k = 0; k < count; k++) diagonals[k] = sateen_packed_candidate(packed, k);
-    sateen_diagonal *table;
-    SATEEN_TRY(upload_diagonals(ctx, diagonals, count, &table));
-    sateen_survey_args args = {
-        .reading = plan_reading(packed, a, diagonals->begin, diagonals->end, table, count),
-        .mirrored = packed->options.symmetry != SATEEN_GENERAL,
-        .conjugate = packed->options.symmetry == SATEEN_HERMITIAN,
-        .tolerance = packed->options.tolerance};
-    size_t bytes = (count + 1) * sizeof *used;
-    sateen_status status = sateen_upload_table(ctx, used, bytes, (void **)&args.used);
-    if (status == SATEEN_OK) {
-        args.fault = args.used + count;
-        status = sateen_run_survey(a, &args);
-    }
-    if (status == SATEEN_OK) status = sateen_download(ctx, used, args.used, bytes);
-    sateen_free(ctx, args.used);
-    sateen_free(ctx, table);
-    SATEEN_TRY(status);
-    return used[count] ? report_asymmetry(packed, &args, diagonals, used[count] - 1) : SATEEN_OK;
+    const sateen_reading *reading = &packed->survey;
+    int64_t candidates = sateen_packed_candidates(packed);
+    size_t bytes = (candidates + 1) * sizeof *findings;
+    SATEEN_TRY(sateen_zero(reading->ctx, reading->args.used, bytes));
+    SATEEN_TRY(sateen_reading_run(reading, SATEEN_SURVEY, a));
+    if (packed->options.symmetry != SATEEN_GENERAL)
+        SATEEN_TRY(sateen_reading_run(reading, SATEEN_CHECK, a));
+    SATEEN_TRY(sateen_download(reading->ctx, findings, reading->args.used, bytes));
+    return findings[candidates] ? report_asymmetry(packed, findings[candidates]) : SATEEN_OK;
 }
 
 /* All ranks keep the same diagonals, so that the order of sums does not depend on the split. */
@@ -159,34 +155,23 @@ static sateen_status find_used(const sateen_packed *packed, const sateen_stencil
     int64_t candidates = sateen_packed_candidates(packed);
     int64_t *used = *out = calloc(candidates + 1, sizeof *used);
     double *votes = calloc(candidates, sizeof *votes);
-    sateen_diagonal *diagonals = calloc(candidates, sizeof *diagonals);
-    bool allocated = used && votes && diagonals;
+    bool allocated = used && votes;
     sateen_status status = sateen_comm_agree(
-        comm, allocated ? survey(packed, a, diagonals, used)
+        comm, allocated ? survey(packed, a, used)
                         : sateen_fail(SATEEN_NO_MEMORY, "cannot allocate a list of diagonals"));
     if (allocated && status == SATEEN_OK) {
         for (int64_t k = 0; k < candidates; k++) votes[k] = (double)used[k];
         status = sateen_comm_sum(comm, NULL, votes, candidates);
         for (int64_t k = 0; k < candidates; k++) used[k] = votes[k] > 0;
     }
-    free(diagonals);
     free(votes);
     return status;
 }
 
-static sateen_status fill(const sateen_packed *packed, const sateen_stencil *a,
-                          const sateen_packing *packing)
+static sateen_status fill(const sateen_packing *packing, const sateen_stencil *a)
 {
-    sateen_pack_args args = {.reading =
-                                 plan_reading(packed, a, packing->begin, packing->end,
-                                              packing->diagonal_table, packing->diagonal_count),
-                             .entries = packing->storage + packing->origin,
-                             .part_stride = packing->part_stride,
-                             .conjugate = packed->options.symmetry == SATEEN_HERMITIAN &&
-                                          (packed->options.flags & SATEEN_TRANSPOSE)};
-    memcpy(args.cell_stride, packing->cell_stride, sizeof args.cell_stride);
-    SATEEN_TRY(sateen_run_pack(a, &args));
-    sateen_cuda *cuda = packed->info.domain->ctx->cuda;
+    SATEEN_TRY(sateen_reading_run(&packing->reading, SATEEN_PACK, a));
+    sateen_cuda *cuda = packing->reading.ctx->cuda;
     return cuda ? sateen_cuda_synchronize(cuda) : SATEEN_OK;
 }
 
@@ -201,7 +186,7 @@ static sateen_status take_snapshot(sateen_packed *packed, sateen_stencil *a)
     size_t used_bytes = sateen_packed_candidates(packed) * sizeof *fresh.used;
     if (status == SATEEN_OK &&
         (!current->used || memcmp(current->used, fresh.used, used_bytes) != 0)) {
-        status = sateen_comm_agree(comm, open_packing(packed, &fresh));
+        status = sateen_comm_agree(comm, open_packing(packed, a, &fresh));
         if (status == SATEEN_OK) {
             sateen_packing outdated = *current;
             *current = fresh;
@@ -213,7 +198,7 @@ static sateen_status take_snapshot(sateen_packed *packed, sateen_stencil *a)
         }
     }
     close_packing(ctx, &fresh);
-    return status == SATEEN_OK ? sateen_comm_agree(comm, fill(packed, a, current)) : status;
+    return status == SATEEN_OK ? sateen_comm_agree(comm, fill(current, a)) : status;
 }
 
 static sateen_status read_packed_options(const sateen_stencil *a,
@@ -230,10 +215,7 @@ static sateen_status read_packed_options(const sateen_stencil *a,
         return sateen_fail(SATEEN_INVALID, "tolerance is %g: it must be from 0 to below 1",
                            opt->tolerance);
     if (opt->tolerance == 0) opt->tolerance = DEFAULT_TOLERANCE;
-    if (opt->symmetry != SATEEN_GENERAL &&
-        sateen_space_check_same(a->info.domain, "its domain", a->info.codomain, "its codomain"))
-        return sateen_fail(SATEEN_INVALID, "the matrix is not square: %s", sateen_last_error());
-    return SATEEN_OK;
+    return opt->symmetry == SATEEN_GENERAL ? SATEEN_OK : sateen_stencil_check_square(a);
 }
 
 static sateen_status prepare_packed(const sateen_stencil *a, const sateen_packed_options *options,
@@ -260,7 +242,7 @@ static sateen_status prepare_packed(const sateen_stencil *a, const sateen_packed
         packed->bands[axis] = source.a.axes[axis].band;
         packed->folds[axis] = source.folds[axis];
     }
-    return SATEEN_OK;
+    return plan_survey(a, packed);
 }
 
 static sateen_status check_same_on_all_ranks(const sateen_stencil *a,
@@ -320,6 +302,9 @@ void sateen_packed_destroy(sateen_packed *packed)
 {
     if (!packed) return;
     close_packing(packed->info.domain->ctx, &packed->packing);
+    sateen_free(packed->survey.ctx, packed->survey.args.used);
+    sateen_reading_close(&packed->survey);
+    free(packed->surveyed);
     sateen_space_destroy(packed->info.domain);
     sateen_space_destroy(packed->info.codomain);
     free(packed);

@@ -2,7 +2,7 @@
 #ifndef SATEEN_LINALG_PACKED_H
 #define SATEEN_LINALG_PACKED_H
 
-#include "linalg/rowwise.h"
+#include "linalg/reading.h"
 #include "linalg/tiling.h"
 
 /* All that depends on which diagonals are kept. */
@@ -17,7 +17,7 @@ typedef struct {
     int64_t origin, doubles; /* Of the first owned cell in the storage, and of all of that. */
 
     double *storage;
-    sateen_diagonal *diagonal_table; /* In the context's memory. */
+    sateen_reading reading; /* Of the diagonals, into the storage. */
 
     sateen_tiling tiling; /* The CPU's plan. */
     sateen_tile_lines lines;
@@ -35,13 +35,18 @@ struct sateen_packed {
     int64_t pads[SATEEN_SPACE_DIM];
     sateen_band bands[SATEEN_AXES];
     sateen_fold folds[SATEEN_AXES];
-    int order[SATEEN_AXES]; /* Of the axes in the storage, with the fastest last. */
+    int order[SATEEN_AXES];    /* Of the axes in the storage, with the fastest last. */
+    sateen_diagonal *surveyed; /* The candidates that are stored if they are used. */
+    sateen_reading survey;
     sateen_packing packing;
 };
 
-/* Every class of slots in every row phase, over the owned cells. `entries` is its number. */
+/* Candidates are the classes of slots in all row phases. */
 int64_t sateen_packed_candidates(const sateen_packed *packed);
-sateen_diagonal sateen_packed_candidate(const sateen_packed *packed, int64_t number);
+/* Lists those that are stored if they are used, with their numbers as `entries`, and returns their
+ * count. `begin` and `end` get the cells that some of them holds. */
+int sateen_packed_list_candidates(const sateen_packed *packed, sateen_diagonal *diagonals,
+                                  int begin[SATEEN_AXES], int end[SATEEN_AXES]);
 
 /* From `used`, chooses the diagonals, their places and the terms. */
 sateen_status sateen_packing_lay_out(const sateen_packed *packed, sateen_packing *packing);

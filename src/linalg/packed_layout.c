@@ -20,7 +20,8 @@ int64_t sateen_packed_candidates(const sateen_packed *packed)
     return class_count(packed) * bands[0].row_shift * bands[1].row_shift * bands[2].row_shift;
 }
 
-sateen_diagonal sateen_packed_candidate(const sateen_packed *packed, int64_t number)
+/* Over the owned cells. */
+static sateen_diagonal find_candidate(const sateen_packed *packed, int64_t number)
 {
     const sateen_band *bands = packed->bands;
     const sateen_fold *folds = packed->folds;
@@ -45,10 +46,11 @@ static sateen_term term_of(const sateen_packed *packed, const sateen_diagonal *c
 }
 
 /* The term that uses a stored one's entries again. Gives 1 if `term` is the one to store, 0 if it
- * is its own mirror, and -1 if the mirror is stored instead. */
-static int find_mirror(const sateen_packed *packed, const int *order, const sateen_term *term,
-                       sateen_term *mirror)
+ * has no mirror but itself, and -1 if the mirror is stored instead. */
+static int find_mirror(const sateen_packed *packed, const sateen_term *term, sateen_term *mirror)
 {
+    if (packed->options.symmetry == SATEEN_GENERAL) return 0;
+    const int *order = packed->order;
     *mirror = sateen_term_mirror(term);
     mirror->conjugate = packed->options.symmetry == SATEEN_HERMITIAN;
     for (int axis = 0; axis < SATEEN_AXES; axis++) {
@@ -96,50 +98,71 @@ static int compare_terms(const void *left, const void *right)
 }
 
 /* SIMD lanes cannot wrap, and no one can wrap to another rank. */
-static void extend_for_mirror(const sateen_packed *packed, const int *order,
-                              const sateen_term *mirror, sateen_diagonal *diagonal)
+static void extend_for_mirror(const sateen_packed *packed, const sateen_term *mirror,
+                              sateen_diagonal *diagonal)
 {
     const sateen_space *space = packed->info.codomain;
     for (int axis = 0; axis < SATEEN_AXES; axis++) {
-        bool in_lanes = !space->ctx->cuda && axis == order[SATEEN_LANE_AXIS];
+        bool in_lanes = !space->ctx->cuda && axis == packed->order[SATEEN_LANE_AXIS];
         if (!in_lanes && !sateen_axis_is_split(&space->axes[axis])) continue;
         diagonal->begin[axis] += (int)sateen_min(mirror->offset[axis], 0);
         diagonal->end[axis] += (int)sateen_max(mirror->offset[axis], 0);
     }
 }
 
-static void choose_diagonals(const sateen_packed *packed, const int *order, sateen_packing *packing,
+/* Says whether a candidate is stored if it is used, and if so widens a box to hold its cells. */
+static bool store_candidate(const sateen_packed *packed, sateen_diagonal *diagonal, int *begin,
+                            int *end)
+{
+    sateen_term term = term_of(packed, diagonal), mirror;
+    int rank = find_mirror(packed, &term, &mirror);
+    if (rank < 0) return false;
+    if (rank > 0) extend_for_mirror(packed, &mirror, diagonal);
+    for (int axis = 0; axis < SATEEN_AXES; axis++) {
+        begin[axis] = (int)sateen_min(begin[axis], diagonal->begin[axis]);
+        end[axis] = (int)sateen_max(end[axis], diagonal->end[axis]);
+    }
+    return true;
+}
+
+int sateen_packed_list_candidates(const sateen_packed *packed, sateen_diagonal *diagonals,
+                                  int begin[SATEEN_AXES], int end[SATEEN_AXES])
+{
+    int count = 0;
+    for (int axis = 0; axis < SATEEN_AXES; axis++) begin[axis] = end[axis] = 0;
+    for (int64_t number = 0; number < sateen_packed_candidates(packed); number++) {
+        diagonals[count] = find_candidate(packed, number);
+        count += store_candidate(packed, &diagonals[count], begin, end);
+    }
+    return count;
+}
+
+static void choose_diagonals(const sateen_packed *packed, sateen_packing *packing,
                              sorted_term *terms)
 {
-    const sateen_diagonal first = sateen_packed_candidate(packed, 0);
+    const sateen_diagonal first = find_candidate(packed, 0);
     memcpy(packing->end, first.end, sizeof packing->end);
     for (int64_t number = 0; number < sateen_packed_candidates(packed); number++) {
-        if (!packing->used[number]) continue;
-        sateen_diagonal c = sateen_packed_candidate(packed, number);
-        sateen_term term = term_of(packed, &c), mirror;
-        int rank = packed->options.symmetry ? find_mirror(packed, order, &term, &mirror) : 0;
-        if (rank < 0) continue;
-
+        sateen_diagonal diagonal = find_candidate(packed, number);
+        if (!packing->used[number] ||
+            !store_candidate(packed, &diagonal, packing->begin, packing->end))
+            continue;
         int index = packing->diagonal_count++;
-        sateen_diagonal *diagonal = &packing->diagonals[index];
-        *diagonal = c;
-        terms[packing->term_count++] = make_sorted(order, &term, &term, index);
-        if (rank == 0) continue;
-        terms[packing->term_count++] = make_sorted(order, &mirror, &term, index);
-        extend_for_mirror(packed, order, &mirror, diagonal);
-        for (int axis = 0; axis < SATEEN_AXES; axis++) {
-            packing->begin[axis] = (int)sateen_min(packing->begin[axis], diagonal->begin[axis]);
-            packing->end[axis] = (int)sateen_max(packing->end[axis], diagonal->end[axis]);
-        }
+        packing->diagonals[index] = diagonal;
+        sateen_term term = term_of(packed, &diagonal), mirror;
+        terms[packing->term_count++] = make_sorted(packed->order, &term, &term, index);
+        if (find_mirror(packed, &term, &mirror) > 0)
+            terms[packing->term_count++] = make_sorted(packed->order, &mirror, &term, index);
     }
     qsort(terms, packing->term_count, sizeof *terms, compare_terms);
 }
 
 /* On the CPU the diagonals of one line of cells lie together in the order of their use, so that a
  * product reads one stream. Real parts come before imaginary ones. */
-static void place_by_lines(const sateen_packed *packed, const int *order, const sorted_term *terms,
+static void place_by_lines(const sateen_packed *packed, const sorted_term *terms,
                            sateen_packing *packing)
 {
+    const int *order = packed->order;
     int lane_axis = order[SATEEN_LANE_AXIS], parts = packed->info.domain->shape.parts;
     int64_t size = 0;
     packing->part_stride = packing->end[lane_axis] - packing->begin[lane_axis];
@@ -190,13 +213,11 @@ sateen_status sateen_packing_lay_out(const sateen_packed *packed, sateen_packing
         free(terms);
         return sateen_fail(SATEEN_NO_MEMORY, "cannot allocate the list of a snapshot's diagonals");
     }
-    bool on_gpu = packed->info.domain->ctx->cuda;
-    const int *order = packed->order;
-    choose_diagonals(packed, order, packing, terms);
-    if (on_gpu)
+    choose_diagonals(packed, packing, terms);
+    if (packed->info.domain->ctx->cuda)
         place_by_diagonals(packed, terms, packing);
     else
-        place_by_lines(packed, order, terms, packing);
+        place_by_lines(packed, terms, packing);
     for (int t = 0; t < packing->term_count; t++) {
         packing->terms[t] = terms[t].term;
         packing->terms[t].entries = packing->diagonals[terms[t].diagonal].entries;

@@ -1,6 +1,9 @@
 #include "linalg/rowwise.h"
 
+#include <stdlib.h>
+
 #include "grid/share.h"
+#include "runtime/isa.h"
 
 sateen_folded sateen_stencil_fold(const sateen_stencil *a, bool transposed, bool merge)
 {
@@ -20,6 +23,13 @@ sateen_folded sateen_stencil_fold(const sateen_stencil *a, bool transposed, bool
     return matrix;
 }
 
+bool sateen_folded_has_sums(const sateen_folded *matrix)
+{
+    for (int axis = 0; axis < SATEEN_AXES; axis++)
+        if (matrix->folds[axis].count < matrix->a.axes[axis].band.slots) return true;
+    return false;
+}
+
 sateen_numbering sateen_folded_rows(const sateen_folded *matrix)
 {
     const sateen_operand_axis *axes = matrix->a.axes;
@@ -28,93 +38,73 @@ sateen_numbering sateen_folded_rows(const sateen_folded *matrix)
     return sateen_numbering_make(begin, end);
 }
 
-/* As kernels/rowwise.cu defines it. */
-static bool is_plain(const sateen_stencil *a)
+static sateen_status launch(const sateen_stencil *a, const char *kernel_name, const void *args,
+                            int64_t items)
 {
-    sateen_folded matrix = sateen_stencil_fold(a, false, true);
-    for (int axis = 0; axis < SATEEN_AXES; axis++) {
-        const sateen_band *band = &a->bands[axis];
-        if (band->row_shift > 1 || band->column_shift > 1 || matrix.folds[axis].count < band->slots)
-            return false;
-    }
-    return true;
-}
-
-/* `weight` is about the number of doubles that an item touches. */
-static sateen_status run(const sateen_stencil *a, const char *kernel_name, sateen_share_work *loop,
-                         const void *args, int64_t items, int64_t weight)
-{
-    sateen_context *ctx = a->info.domain->ctx;
-    if (items == 0 || weight == 0) return SATEEN_OK;
-    if (!ctx->cuda) {
-        sateen_share(sateen_threads_for(ctx->threads, items * weight), items, loop, args);
-        return SATEEN_OK;
-    }
+    sateen_cuda *cuda = a->info.domain->ctx->cuda;
     sateen_cuda_module **module = sateen_stencil_gpu_rowwise(a->gpu);
-    const char *source = is_plain(a) ? "#define PLAIN 1\n#include \"linalg/kernels/rowwise.cu\"\n"
-                                     : "#define PLAIN 0\n#include \"linalg/kernels/rowwise.cu\"\n";
-    if (!*module) SATEEN_TRY(sateen_cuda_module_acquire(ctx->cuda, source, module));
+    if (!*module)
+        SATEEN_TRY(
+            sateen_cuda_module_acquire(cuda, "#include \"linalg/kernels/rowwise.cu\"\n", module));
     sateen_cuda_kernel kernel;
     SATEEN_TRY(
-        sateen_cuda_kernel_find(ctx->cuda, *module, kernel_name, SATEEN_BAND_THREADS, 0, &kernel));
-    return sateen_cuda_launch(ctx->cuda, &kernel, sateen_ceil_div(items, SATEEN_BAND_THREADS),
-                              args);
+        sateen_cuda_kernel_find(cuda, *module, kernel_name, SATEEN_BAND_THREADS, 0, &kernel));
+    return sateen_cuda_launch(cuda, &kernel, sateen_ceil_div(items, SATEEN_BAND_THREADS), args);
 }
 
-static void diagonal_items(const void *args, int thread, int64_t begin, int64_t end)
+__attribute__((flatten)) static void diagonal_rows(const void *shared, int thread, int64_t begin,
+                                                   int64_t end)
 {
     (void)thread;
-    for (int64_t item = begin; item < end; item++) sateen_diagonal_item(args, item);
-}
-
-static void change_items(const void *args, int thread, int64_t begin, int64_t end)
-{
-    (void)thread;
-    for (int64_t item = begin; item < end; item++) sateen_change_item(args, item);
-}
-
-__attribute__((flatten)) static void survey_items(const void *args, int thread, int64_t begin,
-                                                  int64_t end)
-{
-    (void)thread;
-    for (int64_t item = begin; item < end; item++) sateen_survey_item(args, item);
-}
-
-__attribute__((flatten)) static void pack_items(const void *args, int thread, int64_t begin,
-                                                int64_t end)
-{
-    (void)thread;
-    for (int64_t item = begin; item < end; item++) sateen_pack_item(args, item);
+    const sateen_diagonal_args args = *(const sateen_diagonal_args *)shared;
+    while (begin < end) begin += sateen_diagonal_run(&args, begin, end - begin);
 }
 
 sateen_status sateen_run_diagonal(const sateen_stencil *a, const sateen_diagonal_args *args)
 {
-    return run(a, "diagonal", diagonal_items, args, args->rows.count, 8);
+    const int64_t rows = args->rows.count;
+    if (a->gpu) return launch(a, "diagonal", args, rows);
+    sateen_share(sateen_threads_for(a->info.domain->ctx->threads, rows * SATEEN_LINE_DOUBLES), rows,
+                 diagonal_rows, args);
+    return SATEEN_OK;
 }
 
-sateen_status sateen_run_change(const sateen_stencil *a, const sateen_change_args *args)
+/* Leaves one change for each entry, through a hash table of their places. */
+static sateen_status merge_changes(sateen_change *changes, int64_t *count)
 {
-    return run(a, "change", change_items, args, args->count, 4);
+    const uint64_t golden_ratio = 0x9E3779B97F4A7C15U;
+    const int bits = 65 - __builtin_clzll(*count);
+    int64_t *places = calloc((size_t)1 << bits, sizeof *places), merged = 0; /* Counted from 1. */
+    if (!places) return sateen_fail(SATEEN_NO_MEMORY, "cannot allocate a list of entries");
+    for (int64_t k = 0; k < *count; k++) {
+        sateen_change change = changes[k];
+        uint64_t hash = change.offset * golden_ratio >> (64 - bits);
+        while (places[hash] && changes[places[hash] - 1].offset != change.offset)
+            hash = (hash + 1) & (((uint64_t)1 << bits) - 1);
+        if (!places[hash])
+            places[hash] = ++merged;
+        else if (change.kept != 0)
+            change.value = sateen_entry_add(changes[places[hash] - 1].value, change.value);
+        changes[places[hash] - 1] = change;
+    }
+    free(places);
+    *count = merged;
+    return SATEEN_OK;
 }
 
-sateen_status sateen_run_survey(const sateen_stencil *a, const sateen_survey_args *args)
+sateen_status sateen_run_changes(const sateen_stencil *a, sateen_change *changes, int64_t count)
 {
-    return run(a, "survey", survey_items, args, args->reading.items,
-               (int64_t)args->reading.diagonal_count * SATEEN_CPU_SEGMENT_CELLS);
-}
-
-sateen_status sateen_run_pack(const sateen_stencil *a, const sateen_pack_args *args)
-{
-    return run(a, "pack", pack_items, args, args->reading.items,
-               (int64_t)args->reading.diagonal_count * SATEEN_CPU_SEGMENT_CELLS);
-}
-
-sateen_status sateen_upload_table(sateen_context *ctx, const void *host, size_t bytes, void **out)
-{
-    SATEEN_TRY(sateen_alloc(ctx, bytes, out));
-    sateen_status status = bytes ? sateen_upload(ctx, *out, host, bytes) : SATEEN_OK;
-    if (status == SATEEN_OK) return SATEEN_OK;
-    sateen_free(ctx, *out);
-    *out = NULL;
+    sateen_change_args args = {count, changes, (double *)sateen_stencil_operand(a, false).data,
+                               a->view.parts};
+    if (!a->gpu) {
+        for (int64_t item = 0; item < count; item++) sateen_change_item(&args, item);
+        return SATEEN_OK;
+    }
+    sateen_context *ctx = a->info.domain->ctx;
+    SATEEN_TRY(merge_changes(changes, &args.count));
+    SATEEN_TRY(
+        sateen_upload_table(ctx, changes, args.count * sizeof *changes, (void **)&args.changes));
+    sateen_status status = launch(a, "change", &args, args.count);
+    sateen_free(ctx, (void *)args.changes);
     return status;
 }

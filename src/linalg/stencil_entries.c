@@ -10,8 +10,7 @@ sateen_status sateen_stencil_diagonal(const sateen_stencil *a, unsigned flags, s
     if (!a) return sateen_fail(SATEEN_INVALID, "the matrix is NULL");
     SATEEN_TRY(sateen_check_flags(flags, SATEEN_DIAGONAL_WRAPPED | SATEEN_DIAGONAL_INVERSE |
                                              SATEEN_DIAGONAL_SQRT));
-    if (sateen_space_check_same(a->info.domain, "its domain", a->info.codomain, "its codomain"))
-        return sateen_fail(SATEEN_INVALID, "the matrix is not square: %s", sateen_last_error());
+    SATEEN_TRY(sateen_stencil_check_square(a));
     SATEEN_TRY(sateen_vector_check_output(out, "out", a->info.codomain, "the matrix's codomain"));
     if (sateen_views_overlap(&a->view, &out->owned))
         return sateen_fail(SATEEN_INVALID, "out overlaps the matrix");
@@ -66,7 +65,8 @@ static sateen_status find_class(const sateen_stencil *a, int axis, int64_t row, 
     SATEEN_TRY(find_row(a, axis, row, adding, &out->row));
     sateen_window window = sateen_band_window(band, out->row);
     int64_t slot = column - columns->begin - window.origin, period = columns->points;
-    if (columns->periodic) slot = window.begin + ((slot - window.begin) % period + period) % period;
+    if (columns->periodic && (slot < window.begin || slot >= window.begin + period))
+        slot = window.begin + ((slot - window.begin) % period + period) % period;
     if (slot < window.begin || slot >= window.end)
         return sateen_fail(SATEEN_INVALID,
                            "direction %d: row %" PRId64 " has no slot for column %" PRId64
@@ -75,6 +75,7 @@ static sateen_status find_class(const sateen_stencil *a, int axis, int64_t row, 
     out->first = out->nearest = (int)slot;
     out->end = window.end;
     out->step = columns->periodic ? (int)sateen_min(period, band->slots) : band->slots;
+    if (out->first + out->step >= out->end) return SATEEN_OK;
     int own = band->before + out->row % band->row_shift * band->column_shift / band->row_shift;
     for (int other = out->first; other < out->end; other += out->step)
         if (abs(other - own) < abs(out->nearest - own)) out->nearest = other;
@@ -82,12 +83,7 @@ static sateen_status find_class(const sateen_stencil *a, int axis, int64_t row, 
 }
 
 typedef struct {
-    sateen_change change;
-    int64_t order;
-} ordered_change;
-
-typedef struct {
-    ordered_change *changes; /* NULL while they are only counted. */
+    sateen_change *changes;
     int64_t count;
 } change_list;
 
@@ -104,11 +100,9 @@ static void list_changes(const sateen_stencil *a, const slot_class *classes, sat
                 bool chosen = d0 == classes[0].nearest && d1 == classes[1].nearest &&
                               d2 == classes[2].nearest;
                 if (adding && !chosen) continue;
-                sateen_change change = {row + d0 * stride[3] + d1 * stride[4] + d2 * stride[5],
-                                        chosen ? value : sateen_entry_make(0, 0), adding};
-                if (list->changes)
-                    list->changes[list->count] = (ordered_change){change, list->count};
-                list->count++;
+                list->changes[list->count++] =
+                    (sateen_change){row + d0 * stride[3] + d1 * stride[4] + d2 * stride[5],
+                                    chosen ? value : sateen_entry_make(0, 0), adding};
             }
         }
     }
@@ -140,27 +134,14 @@ static sateen_status list_request(const sateen_stencil *a, const entry_request *
     return SATEEN_OK;
 }
 
-static int compare_changes(const void *left, const void *right)
+/* The most slots that name one column. */
+static int64_t largest_class(const sateen_stencil *a)
 {
-    const ordered_change *a = left, *b = right;
-    if (a->change.offset != b->change.offset) return a->change.offset < b->change.offset ? -1 : 1;
-    return (a->order > b->order) - (a->order < b->order);
-}
-
-/* Leaves one change for each entry, and returns their number. */
-static int64_t merge_changes(change_list *list, bool adding, sateen_change *merged)
-{
-    qsort(list->changes, list->count, sizeof *list->changes, compare_changes);
-    int64_t count = 0;
-    for (int64_t k = 0; k < list->count; k++) {
-        sateen_change change = list->changes[k].change;
-        if (count > 0 && merged[count - 1].offset == change.offset) {
-            count--;
-            if (adding) change.value = sateen_entry_add(merged[count].value, change.value);
-        }
-        merged[count++] = change;
-    }
-    return count;
+    const sateen_folded matrix = sateen_stencil_fold(a, false, true);
+    int64_t slots = 1;
+    for (int axis = 0; axis < SATEEN_AXES; axis++)
+        slots *= sateen_ceil_div(a->bands[axis].slots, matrix.folds[axis].period);
+    return slots;
 }
 
 static sateen_status change_entries(sateen_stencil *a, const entry_request *request)
@@ -171,28 +152,13 @@ static sateen_status change_entries(sateen_stencil *a, const entry_request *requ
                            request->count);
     if (request->count > 0 && (!request->rows || !request->columns || !request->values))
         return sateen_fail(SATEEN_INVALID, "rows, columns or values is NULL");
-    change_list list = {0};
-    SATEEN_TRY(list_request(a, request, &list));
-    if (list.count == 0) return SATEEN_OK;
-
-    sateen_context *ctx = a->info.domain->ctx;
-    sateen_change *merged = calloc(list.count, sizeof *merged);
-    list = (change_list){.changes = calloc(list.count, sizeof *list.changes)};
-    void *table = NULL;
-    sateen_change_args args = {.data = (double *)sateen_stencil_operand(a, false).data,
-                               .parts = a->view.parts};
-    sateen_status status = merged && list.changes
-                               ? list_request(a, request, &list)
-                               : sateen_fail(SATEEN_NO_MEMORY, "cannot allocate a list of entries");
-    if (status == SATEEN_OK) {
-        args.count = merge_changes(&list, request->adding, merged);
-        status = sateen_upload_table(ctx, merged, args.count * sizeof *merged, &table);
-    }
-    args.changes = table;
-    if (status == SATEEN_OK) status = sateen_run_change(a, &args);
-    sateen_free(ctx, table);
+    if (request->count == 0) return SATEEN_OK;
+    size_t most = request->adding ? 1 : largest_class(a);
+    change_list list = {.changes = calloc(request->count, most * sizeof *list.changes)};
+    if (!list.changes) return sateen_fail(SATEEN_NO_MEMORY, "cannot allocate a list of entries");
+    sateen_status status = list_request(a, request, &list);
+    if (status == SATEEN_OK) status = sateen_run_changes(a, list.changes, list.count);
     free(list.changes);
-    free(merged);
     return status;
 }
 

@@ -2,7 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "grid/share.h"
 #include "linalg/rowwise.h"
+#include "runtime/simd.h"
 
 /* The owned rows, where the host can read them. */
 typedef struct {
@@ -31,6 +33,7 @@ static sateen_status bring_to_host(const sateen_stencil *a, host_matrix *host)
 
 /* The global columns of a row along one axis, in rising order, each with the slots that name it. */
 typedef struct {
+    int row; /* Or -1 at first. */
     int count;
     int64_t columns[SATEEN_MOST_SLOTS];
     sateen_class classes[SATEEN_MOST_SLOTS];
@@ -41,6 +44,7 @@ static void list_columns(const host_matrix *host, int axis, int row, column_list
     const sateen_axis *columns = &host->domain->axes[axis];
     const sateen_fold *fold = &host->matrix.folds[axis];
     int origin = sateen_band_origin(&host->matrix.a.axes[axis].band, row);
+    list->row = row;
     list->count = 0;
     for (int slot = fold->first; slot < fold->first + fold->count; slot++) {
         sateen_class found = sateen_find_class(&host->matrix, axis, row, slot);
@@ -57,50 +61,107 @@ static void list_columns(const host_matrix *host, int axis, int row, column_list
     }
 }
 
-typedef void entry_visitor(void *target, int64_t row, int64_t column, sateen_entry entry);
-
-/* Visits the entries that are not zero, row by row and in rising columns. */
-static inline void visit_entries(const host_matrix *host, entry_visitor *visit, void *target)
+/* With shifts 1 and away from the ends, a row's list is that of the row before, moved by one. */
+static void move_to_row(const host_matrix *host, int axis, int row, column_list *list)
 {
-    const sateen_axis *axes = host->domain->axes;
-    column_list lists[SATEEN_AXES];
-    for (int64_t number = 0; number < host->rows.count; number++) {
-        int point[SATEEN_AXES];
-        sateen_numbering_point(&host->rows, number, point);
-        for (int axis = 0; axis < SATEEN_AXES; axis++)
-            list_columns(host, axis, point[axis], &lists[axis]);
-        for (int k0 = 0; k0 < lists[0].count; k0++) {
-            for (int k1 = 0; k1 < lists[1].count; k1++) {
-                int64_t line = lists[0].columns[k0] * axes[1].points + lists[1].columns[k1];
-                for (int k2 = 0; k2 < lists[2].count; k2++) {
-                    sateen_entry entry =
-                        sateen_folded_entry(&host->matrix, lists[0].classes[k0],
-                                            lists[1].classes[k1], lists[2].classes[k2]);
-                    if (!sateen_entry_is_zero(entry))
-                        visit(target, number, line * axes[2].points + lists[2].columns[k2], entry);
-                }
+    if (row == list->row) return;
+    const sateen_operand_axis *along = &host->matrix.a.axes[axis];
+    const bool moves = row == list->row + 1 && list->count == along->band.slots &&
+                       along->band.row_shift == 1 && along->band.column_shift == 1 &&
+                       list->columns[list->count - 1] + 1 < host->domain->axes[axis].points;
+    if (!moves) {
+        list_columns(host, axis, row, list);
+        return;
+    }
+    list->row = row;
+    for (int k = 0; k < list->count; k++) {
+        list->columns[k]++;
+        list->classes[k].offset += along->row_stride;
+    }
+}
+
+/* What becomes of the entries that are not zero. */
+typedef enum { TO_DENSE, TO_ROW_LENGTHS, TO_CSR } destination;
+
+typedef struct {
+    const host_matrix *host;
+    destination kind;
+    sateen_csr out; /* A dense array is its `values`. */
+} export_task;
+
+/* Visits the entries of a row in rising columns. If `single`, each is one slot. */
+SATEEN_ALWAYS_INLINE void export_row(const export_task *task, int64_t row, const column_list *lists,
+                                     destination kind, int parts, bool single)
+{
+    const sateen_folded *matrix = &task->host->matrix;
+    const sateen_axis *axes = task->host->domain->axes;
+    const sateen_csr out = task->out;
+    const int count = lists[2].count;
+    int64_t place = kind == TO_CSR ? out.row_starts[row] : 0;
+    if (kind == TO_DENSE)
+        memset(out.values + row * out.columns * parts, 0, out.columns * parts * sizeof(double));
+    for (int k0 = 0; k0 < lists[0].count; k0++) {
+        for (int k1 = 0; k1 < lists[1].count; k1++) {
+            const sateen_class class0 = lists[0].classes[k0], class1 = lists[1].classes[k1];
+            const double *slots = matrix->a.data + class0.offset + class1.offset;
+            const int64_t line =
+                (lists[0].columns[k0] * axes[1].points + lists[1].columns[k1]) * axes[2].points;
+            for (int k2 = 0; k2 < count; k2++) {
+                const sateen_class *class2 = &lists[2].classes[k2];
+                const sateen_entry entry =
+                    single ? sateen_entry_load(slots + class2->offset, parts)
+                           : sateen_folded_entry(matrix, class0, class1, *class2);
+                if (sateen_entry_is_zero(entry)) continue;
+                const int64_t column = line + lists[2].columns[k2];
+                if (kind == TO_DENSE) place = row * out.columns + column;
+                if (kind == TO_CSR) out.column_indices[place] = column;
+                if (kind != TO_ROW_LENGTHS)
+                    sateen_entry_store(out.values + place * parts, entry, parts);
+                place++;
             }
         }
     }
+    if (kind == TO_ROW_LENGTHS) out.row_starts[row + 1] = place;
+}
+
+static void export_rows(const void *shared, int thread, int64_t begin, int64_t end)
+{
+    (void)thread;
+    const export_task *task = shared;
+    const host_matrix *host = task->host;
+    const bool usual = host->matrix.parts == 1 && !sateen_folded_has_sums(&host->matrix);
+    column_list lists[SATEEN_AXES];
+    for (int axis = 0; axis < SATEEN_AXES; axis++) {
+        lists[axis].row = -1;
+        lists[axis].count = 0;
+    }
+    for (int64_t row = begin; row < end; row++) {
+        int point[SATEEN_AXES];
+        sateen_numbering_point(&host->rows, row, point);
+        for (int axis = 0; axis < SATEEN_AXES; axis++)
+            move_to_row(host, axis, point[axis], &lists[axis]);
+        if (usual && task->kind == TO_ROW_LENGTHS)
+            export_row(task, row, lists, TO_ROW_LENGTHS, 1, true);
+        else if (usual && task->kind == TO_CSR)
+            export_row(task, row, lists, TO_CSR, 1, true);
+        else
+            export_row(task, row, lists, task->kind, host->matrix.parts, false);
+    }
+}
+
+static void export_all(const host_matrix *host, destination kind, const sateen_csr *out)
+{
+    const sateen_fold *folds = host->matrix.folds;
+    int64_t row_entries =
+        kind == TO_DENSE ? out->columns : (int64_t)folds[0].count * folds[1].count * folds[2].count;
+    sateen_share(sateen_threads_for(host->domain->ctx->threads, out->rows * row_entries), out->rows,
+                 export_rows, &(export_task){host, kind, *out});
 }
 
 static int64_t column_count(const sateen_stencil *a)
 {
     const sateen_axis *axes = a->info.domain->axes;
     return axes[0].points * axes[1].points * axes[2].points;
-}
-
-typedef struct {
-    double *values;
-    int64_t columns;
-    int parts;
-} dense_target;
-
-static void put_dense(void *target, int64_t row, int64_t column, sateen_entry entry)
-{
-    const dense_target *dense = target;
-    sateen_entry_store(dense->values + (row * dense->columns + column) * dense->parts, entry,
-                       dense->parts);
 }
 
 sateen_status sateen_stencil_to_dense(const sateen_stencil *a, double *host)
@@ -111,33 +172,12 @@ sateen_status sateen_stencil_to_dense(const sateen_stencil *a, double *host)
     int64_t bytes = matrix.rows.count * a->view.parts * (int64_t)sizeof(double);
     if (status == SATEEN_OK && __builtin_mul_overflow(bytes, column_count(a), &bytes))
         status = sateen_fail(SATEEN_NO_MEMORY, "the dense matrix would have 2^63 bytes or more");
-    if (status == SATEEN_OK) {
-        memset(host, 0, bytes);
-        visit_entries(&matrix, put_dense, &(dense_target){host, column_count(a), a->view.parts});
-    }
+    if (status == SATEEN_OK)
+        export_all(
+            &matrix, TO_DENSE,
+            &(sateen_csr){.rows = matrix.rows.count, .columns = column_count(a), .values = host});
     free(matrix.copy);
     return status;
-}
-
-typedef struct {
-    sateen_csr *csr;
-    int64_t filled;
-    int parts;
-} csr_target;
-
-static void count_in_csr(void *target, int64_t row, int64_t column, sateen_entry entry)
-{
-    (void)column;
-    (void)entry;
-    ((sateen_csr *)target)->row_starts[row + 1]++;
-}
-
-static void put_in_csr(void *target, int64_t row, int64_t column, sateen_entry entry)
-{
-    (void)row;
-    csr_target *to = target;
-    to->csr->column_indices[to->filled] = column;
-    sateen_entry_store(to->csr->values + to->filled++ * to->parts, entry, to->parts);
 }
 
 static sateen_status fill_csr(const host_matrix *matrix, sateen_csr *csr)
@@ -145,12 +185,12 @@ static sateen_status fill_csr(const host_matrix *matrix, sateen_csr *csr)
     int parts = matrix->matrix.parts;
     csr->row_starts = calloc(csr->rows + 1, sizeof *csr->row_starts);
     if (!csr->row_starts) return sateen_fail(SATEEN_NO_MEMORY, "cannot allocate the rows of a CSR");
-    visit_entries(matrix, count_in_csr, csr);
+    export_all(matrix, TO_ROW_LENGTHS, csr);
     for (int64_t row = 0; row < csr->rows; row++) csr->row_starts[row + 1] += csr->row_starts[row];
     size_t count = csr->row_starts[csr->rows];
     SATEEN_TRY(sateen_host_alloc(count * sizeof(int64_t), (void **)&csr->column_indices));
     SATEEN_TRY(sateen_host_alloc(count * parts * sizeof(double), (void **)&csr->values));
-    visit_entries(matrix, put_in_csr, &(csr_target){.csr = csr, .parts = parts});
+    export_all(matrix, TO_CSR, csr);
     return SATEEN_OK;
 }
 

@@ -39,11 +39,6 @@ struct sateen_stencil_gpu {
     bool reversed;
 };
 
-static int slot_count(const sateen_band *bands)
-{
-    return bands[0].slots * bands[1].slots * bands[2].slots;
-}
-
 static int64_t row_count(const sateen_band *bands)
 {
     return (int64_t)bands[0].rows * bands[1].rows * bands[2].rows;
@@ -52,8 +47,8 @@ static int64_t row_count(const sateen_band *bands)
 static bool is_specialised(const sateen_stencil *a)
 {
     return row_count(a->bands) >= LEAST_ROWS_TO_SPECIALISE &&
-           slot_count(a->bands) <= MOST_SLOTS_TO_SPECIALISE &&
-           slot_count(a->transposed_bands) <= MOST_SLOTS_TO_SPECIALISE;
+           sateen_slot_count(a->bands) <= MOST_SLOTS_TO_SPECIALISE &&
+           sateen_slot_count(a->transposed_bands) <= MOST_SLOTS_TO_SPECIALISE;
 }
 
 static int entry_bytes(const sateen_stencil *a)
@@ -63,7 +58,7 @@ static int entry_bytes(const sateen_stencil *a)
 
 static bool can_stage(const sateen_stencil *a)
 {
-    int doubles = slot_count(a->bands) * a->view.parts;
+    int doubles = sateen_slot_count(a->bands) * a->view.parts;
     return sateen_stencil_has_dense_rows(a) && !a->read_only && doubles > MOST_DOUBLES_UNSTAGED &&
            doubles <= STAGED_BYTES / (int)sizeof(double);
 }
@@ -72,7 +67,7 @@ static bool can_stage(const sateen_stencil *a)
  * alone. Small blocks overlap their copies best, but a GPU starts only one in about 2 ns. */
 static launch_plan plan_plain(const sateen_stencil *a)
 {
-    int slots = slot_count(a->bands), parts = a->view.parts, rows = THREADS / 2;
+    int slots = sateen_slot_count(a->bands), parts = a->view.parts, rows = THREADS / 2;
     while (rows > 1 && (int64_t)rows * entry_bytes(a) * slots > STAGED_BYTES) rows /= 2;
     int threads = THREADS / 2;
     if (rows == threads)
@@ -87,7 +82,7 @@ static launch_plan plan_plain(const sateen_stencil *a)
 static launch_plan share_transposed_rows(const sateen_stencil *a)
 {
     const sateen_band *bands = a->transposed_bands;
-    int slots = slot_count(bands);
+    int slots = sateen_slot_count(bands);
     bool spreads = slots > bands[2].slots || slots * a->view.parts > MOST_DOUBLES_UNSPREAD;
     int spread = spreads ? bands[2].slots : 1;
     return (launch_plan){.args = {.a = sateen_stencil_operand(a, true),
@@ -204,7 +199,8 @@ static int64_t number_rows(const sateen_stencil *a, const launch_plan *plan, con
     *args = plan->args;
     int64_t lines = end[1] - begin[1];
     if (args->a.transposed && a->bands[0].slots > 1) {
-        int64_t line_bytes = (int64_t)(end[2] - begin[2]) * slot_count(a->bands) * entry_bytes(a);
+        int64_t line_bytes =
+            (int64_t)(end[2] - begin[2]) * sateen_slot_count(a->bands) * entry_bytes(a);
         lines = sateen_max(STRIP_BYTES / line_bytes, 4 * (int64_t)a->bands[1].slots);
     }
     args->rows =

@@ -43,6 +43,9 @@ sateen_status sateen_check_memory(sateen_context *ctx, const void *memory, size_
 /* As sateen_alloc(), on the host whatever the device. Release with free(). */
 sateen_status sateen_host_alloc(size_t bytes, void **out);
 
+/* A copy of a host table in the context's memory, for sateen_free(). On failure it is NULL. */
+sateen_status sateen_upload_table(sateen_context *ctx, const void *host, size_t bytes, void **out);
+
 /* Lends host memory, which kernels can reach too, until the next call of this function. Wait for
  * the work that uses it before returning to the library's caller. */
 sateen_status sateen_scratch(sateen_context *ctx, size_t bytes, void **out);

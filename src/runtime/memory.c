@@ -112,3 +112,13 @@ sateen_status sateen_download(sateen_context *ctx, void *host, const void *memor
     SATEEN_TRY(transfer(ctx, host, memory, memory, bytes));
     return sateen_synchronize(ctx);
 }
+
+sateen_status sateen_upload_table(sateen_context *ctx, const void *host, size_t bytes, void **out)
+{
+    SATEEN_TRY(sateen_alloc(ctx, bytes, out));
+    sateen_status status = bytes ? sateen_upload(ctx, *out, host, bytes) : SATEEN_OK;
+    if (status == SATEEN_OK) return SATEEN_OK;
+    sateen_free(ctx, *out);
+    *out = NULL;
+    return status;
+}

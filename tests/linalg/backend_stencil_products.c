@@ -13,31 +13,15 @@ typedef struct {
     sateen_context *ctx;
     uint64_t seed;
     char name[32];
-    banded_shape shape;
-    sateen_space *domain, *codomain;
-    banded_array entries;
-    sateen_stencil *matrix;
+    banded_fixture a;
 } problem;
 
 static problem open_problem(sateen_context *ctx, const banded_shape *shape, int number)
 {
-    problem p = {
-        .ctx = ctx, .seed = 1000 + number, .shape = *shape, .entries = banded_matrix(shape)};
+    problem p = {.ctx = ctx, .seed = 1000 + number};
     snprintf(p.name, sizeof p.name, "problem %d", number);
-    p.domain = banded_space(ctx, shape, &shape->domain, NULL);
-    p.codomain = banded_space(ctx, shape, &shape->codomain, NULL);
-    banded_randomize_matrix(shape, &p.seed, &p.entries);
-    banded_place(&p.entries, ctx, number < 0 ? NULL : &p.seed);
-    p.matrix = banded_wrap_matrix(p.domain, p.codomain, &p.entries);
+    p.a = banded_open(ctx, shape, &p.seed, number >= 0);
     return p;
-}
-
-static void close_problem(problem *p)
-{
-    sateen_stencil_destroy(p->matrix);
-    sateen_space_destroy(p->domain);
-    sateen_space_destroy(p->codomain);
-    banded_array_free(&p->entries);
 }
 
 static sateen_scalar scalar(double complex value)
@@ -50,7 +34,7 @@ static sateen_scalar scalar(double complex value)
 static void check_product(problem *p, unsigned flags, sateen_packed *packed, unsigned packed_flags)
 {
     bool transposed = flags & SATEEN_TRANSPOSE;
-    banded_shape shape = transposed ? banded_transposed_shape(&p->shape) : p->shape;
+    banded_shape shape = transposed ? banded_transposed_shape(&p->a.shape) : p->a.shape;
     double complex alpha = banded_random_value(&p->seed, shape.parts), beta = 0;
     banded_array x_array = banded_vector(&shape, &shape.domain);
     banded_array y_array = banded_vector(&shape, &shape.codomain);
@@ -61,16 +45,16 @@ static void check_product(problem *p, unsigned flags, sateen_packed *packed, uns
         banded_randomize_vector(&shape, &shape.codomain, &p->seed, &y_array);
     }
     banded_array expected = banded_copy(&y_array);
-    banded_apply(&p->shape, &p->entries, flags, alpha, &x_array, beta, &expected);
+    banded_apply(&p->a.shape, &p->a.entries, flags, alpha, &x_array, beta, &expected);
 
     banded_place(&x_array, p->ctx, &p->seed);
     banded_place(&y_array, p->ctx, &p->seed);
-    sateen_vector *x = banded_wrap_vector(transposed ? p->codomain : p->domain, &x_array);
-    sateen_vector *y = banded_wrap_vector(transposed ? p->domain : p->codomain, &y_array);
+    sateen_vector *x = banded_wrap_vector(transposed ? p->a.codomain : p->a.domain, &x_array);
+    sateen_vector *y = banded_wrap_vector(transposed ? p->a.domain : p->a.codomain, &y_array);
     if (packed)
         assert_ok(sateen_packed_apply(packed, packed_flags, scalar(alpha), x, scalar(beta), y));
     else
-        assert_ok(sateen_stencil_apply(p->matrix, flags, scalar(alpha), x, scalar(beta), y));
+        assert_ok(sateen_stencil_apply(p->a.matrix, flags, scalar(alpha), x, scalar(beta), y));
     banded_fetch(&y_array);
     char label[96];
     snprintf(label, sizeof label, "%s, flags %u, %s", p->name, flags,
@@ -89,7 +73,7 @@ static void check_products(problem *p)
         unsigned conjugate = test_integer(&p->seed, 0, 1) ? SATEEN_CONJUGATE : 0;
         check_product(p, side | conjugate, NULL, 0);
         sateen_packed *packed;
-        assert_ok(sateen_packed_create(p->matrix, SATEEN_PACKED_OPTIONS(.flags = side), &packed));
+        assert_ok(sateen_packed_create(p->a.matrix, SATEEN_PACKED_OPTIONS(.flags = side), &packed));
         check_product(p, side | conjugate, packed, conjugate);
         sateen_packed_destroy(packed);
     }
@@ -98,14 +82,14 @@ static void check_products(problem *p)
 /* <A x, z> = <x, H z>, where H is the adjoint. */
 static void check_adjoint(problem *p, sateen_stencil *adjoint)
 {
-    const banded_side *sides[] = {&p->shape.domain, &p->shape.codomain};
-    sateen_space *spaces[] = {p->domain, p->codomain};
-    sateen_stencil *matrices[] = {adjoint, p->matrix};
+    const banded_side *sides[] = {&p->a.shape.domain, &p->a.shape.codomain};
+    sateen_space *spaces[] = {p->a.domain, p->a.codomain};
+    sateen_stencil *matrices[] = {adjoint, p->a.matrix};
     banded_array arrays[2];
     sateen_vector *given[2], *images[2];
     for (int k = 0; k < 2; k++) {
-        arrays[k] = banded_vector(&p->shape, sides[k]);
-        banded_randomize_vector(&p->shape, sides[k], &p->seed, &arrays[k]);
+        arrays[k] = banded_vector(&p->a.shape, sides[k]);
+        banded_randomize_vector(&p->a.shape, sides[k], &p->seed, &arrays[k]);
         banded_place(&arrays[k], p->ctx, &p->seed);
         given[k] = banded_wrap_vector(spaces[k], &arrays[k]);
         assert_ok(sateen_vector_create(spaces[k], &images[k]));
@@ -125,21 +109,21 @@ static void check_adjoint(problem *p, sateen_stencil *adjoint)
 /* Two adjoints give the matrix back, with zeros in the ignored slots of owned rows. */
 static void check_transposes(problem *p)
 {
-    banded_shape shape = banded_transposed_shape(&p->shape);
-    banded_array once = banded_matrix(&shape), twice = banded_matrix(&p->shape);
+    banded_shape shape = banded_transposed_shape(&p->a.shape);
+    banded_array once = banded_matrix(&shape), twice = banded_matrix(&p->a.shape);
     banded_place(&once, p->ctx, &p->seed);
     banded_place(&twice, p->ctx, &p->seed);
-    sateen_stencil *adjoint = banded_wrap_matrix(p->codomain, p->domain, &once);
-    sateen_stencil *back = banded_wrap_matrix(p->domain, p->codomain, &twice);
-    assert_ok(sateen_stencil_transpose(p->matrix, SATEEN_CONJUGATE, adjoint));
+    sateen_stencil *adjoint = banded_wrap_matrix(p->a.codomain, p->a.domain, &once);
+    sateen_stencil *back = banded_wrap_matrix(p->a.domain, p->a.codomain, &twice);
+    assert_ok(sateen_stencil_transpose(p->a.matrix, SATEEN_CONJUGATE, adjoint));
     assert_ok(sateen_stencil_transpose(adjoint, SATEEN_CONJUGATE, back));
     check_adjoint(p, adjoint);
 
-    banded_array expected = banded_copy(&p->entries);
+    banded_array expected = banded_copy(&p->a.entries);
     int64_t slots =
-        banded_slots(&p->shape, 0) * banded_slots(&p->shape, 1) * banded_slots(&p->shape, 2);
-    for (int64_t row = 0; row < banded_point_count(&p->shape.codomain); row++) {
-        int64_t first = banded_position(&p->shape, &p->shape.codomain, row) * slots;
+        banded_slots(&p->a.shape, 0) * banded_slots(&p->a.shape, 1) * banded_slots(&p->a.shape, 2);
+    for (int64_t row = 0; row < banded_point_count(&p->a.shape.codomain); row++) {
+        int64_t first = banded_position(&p->a.shape, &p->a.shape.codomain, row) * slots;
         for (int64_t k = first; k < first + slots; k++)
             if (isnan(creal(banded_get(&expected, k)))) banded_set(&expected, k, 0);
     }
@@ -152,20 +136,39 @@ static void check_transposes(problem *p)
     banded_array_free(&expected);
 }
 
+/* With its changed host array, and at times with other strides. */
+static void place_again(problem *p)
+{
+    sateen_stencil_destroy(p->a.matrix);
+    banded_place(&p->a.entries, p->ctx, &p->seed);
+    p->a.matrix = banded_wrap_matrix(p->a.domain, p->a.codomain, &p->a.entries);
+}
+
 /* Makes the matrix symmetric or Hermitian, by a value that depends on the two points alone. */
 static void make_symmetric(problem *p, bool hermitian)
 {
     int64_t count;
-    banded_entry *entries = banded_entries(&p->shape, &count);
+    banded_entry *entries = banded_entries(&p->a.shape, &count);
     for (int64_t k = 0; k < count; k++) {
         double row = (double)entries[k].row, column = (double)entries[k].column;
         double im = hermitian ? sin(row - column) : sin(row * column);
-        banded_set(&p->entries, entries[k].position, cos(row * column + (row + column)) + im * I);
+        banded_set(&p->a.entries, entries[k].position, cos(row * column + (row + column)) + im * I);
     }
     free(entries);
-    sateen_stencil_destroy(p->matrix);
-    banded_place(&p->entries, p->ctx, &p->seed);
-    p->matrix = banded_wrap_matrix(p->domain, p->codomain, &p->entries);
+    place_again(p);
+}
+
+/* One changed entry off the diagonal is found, wherever it is. */
+static void check_broken_symmetry(problem *p, sateen_packed *packed)
+{
+    int64_t count;
+    banded_entry *entries = banded_entries(&p->a.shape, &count);
+    const banded_entry changed = entries[test_integer(&p->seed, 0, (int)count - 1)];
+    free(entries);
+    if (changed.row == changed.column) return;
+    banded_set(&p->a.entries, changed.position, banded_get(&p->a.entries, changed.position) + 1e-9);
+    place_again(p);
+    assert_fails(sateen_packed_refresh(packed, p->a.matrix), SATEEN_INVALID, "the matrix is not");
 }
 
 static void check_symmetric(problem *p)
@@ -176,11 +179,12 @@ static void check_symmetric(problem *p)
     unsigned flags = test_integer(&p->seed, 0, SATEEN_TRANSPOSE | SATEEN_CONJUGATE);
     sateen_packed *packed;
     assert_ok(sateen_packed_create(
-        p->matrix,
+        p->a.matrix,
         SATEEN_PACKED_OPTIONS(.symmetry = hermitian ? SATEEN_HERMITIAN : SATEEN_SYMMETRIC,
                               .flags = taken),
         &packed));
     check_product(p, flags ^ taken, packed, flags);
+    check_broken_symmetry(p, packed);
     sateen_packed_destroy(packed);
 }
 
@@ -201,7 +205,7 @@ static void random_shapes_match_the_definition(void **state)
         check_products(&p);
         check_transposes(&p);
         if (square) check_symmetric(&p);
-        close_problem(&p);
+        banded_close(&p.a);
     }
 }
 
@@ -237,7 +241,7 @@ static void larger_shapes_match_the_definition(void **state)
         check_products(&p);
         check_transposes(&p);
         check_symmetric(&p);
-        close_problem(&p);
+        banded_close(&p.a);
     }
     sateen_context_destroy(ctx);
 }

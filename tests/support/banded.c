@@ -197,6 +197,27 @@ sateen_stencil *banded_wrap_matrix(sateen_space *domain, sateen_space *codomain,
     return matrix;
 }
 
+banded_fixture banded_open(sateen_context *ctx, const banded_shape *shape, uint64_t *seed,
+                           bool strided)
+{
+    banded_fixture fixture = {.shape = *shape,
+                              .domain = banded_space(ctx, shape, &shape->domain, NULL),
+                              .codomain = banded_space(ctx, shape, &shape->codomain, NULL),
+                              .entries = banded_matrix(shape)};
+    banded_randomize_matrix(shape, seed, &fixture.entries);
+    banded_place(&fixture.entries, ctx, strided ? seed : NULL);
+    fixture.matrix = banded_wrap_matrix(fixture.domain, fixture.codomain, &fixture.entries);
+    return fixture;
+}
+
+void banded_close(banded_fixture *fixture)
+{
+    sateen_stencil_destroy(fixture->matrix);
+    sateen_space_destroy(fixture->domain);
+    sateen_space_destroy(fixture->codomain);
+    banded_array_free(&fixture->entries);
+}
+
 double complex banded_get(const banded_array *array, int64_t position)
 {
     const double *entry = array->host + position * array->parts;

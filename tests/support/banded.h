@@ -51,6 +51,19 @@ sateen_vector *banded_wrap_vector(sateen_space *space, const banded_array *array
 sateen_stencil *banded_wrap_matrix(sateen_space *domain, sateen_space *codomain,
                                    const banded_array *array);
 
+/* A random matrix with its spaces. */
+typedef struct {
+    banded_shape shape;
+    sateen_space *domain, *codomain;
+    banded_array entries;
+    sateen_stencil *matrix;
+} banded_fixture;
+
+/* The strides are random too if `strided`, and otherwise row-major. */
+banded_fixture banded_open(sateen_context *ctx, const banded_shape *shape, uint64_t *seed,
+                           bool strided);
+void banded_close(banded_fixture *fixture);
+
 double complex banded_get(const banded_array *array, int64_t position);
 void banded_set(banded_array *array, int64_t position, double complex value);
 double complex banded_random_value(uint64_t *seed, int parts);

@@ -1,4 +1,4 @@
-/* Occasional work on a matrix, one row or entry at a time, for host threads and GPU threads. */
+/* Work on a matrix by rows and entries, for host threads and GPU threads. */
 #ifndef SATEEN_LINALG_KERNELS_ROWWISE_H
 #define SATEEN_LINALG_KERNELS_ROWWISE_H
 
@@ -95,24 +95,41 @@ SATEEN_INLINE sateen_entry sateen_entry_sqrt(sateen_entry a, int parts)
                      : sateen_entry_make(smaller, copysign(larger, a.im));
 }
 
-SATEEN_INLINE void sateen_diagonal_item(const sateen_diagonal_args *args, int64_t item)
+SATEEN_INLINE sateen_class sateen_diagonal_class(const sateen_folded *matrix, int axis, int row)
 {
+    return sateen_find_class(matrix, axis, row,
+                             row - sateen_band_origin(&matrix->a.axes[axis].band, row));
+}
+
+/* Writes the rows from `number` on, up to `most` and to the end of their line. Returns how many. */
+SATEEN_INLINE int sateen_diagonal_run(const sateen_diagonal_args *args, int64_t number,
+                                      int64_t most)
+{
+    const sateen_folded *matrix = &args->matrix;
     int row[SATEEN_AXES];
-    sateen_numbering_point(&args->rows, item, row);
+    sateen_numbering_point(&args->rows, number, row);
     sateen_class classes[SATEEN_AXES];
     double *out = args->out;
     for (int axis = 0; axis < SATEEN_AXES; axis++) {
-        int slot = row[axis] - sateen_band_origin(&args->matrix.a.axes[axis].band, row[axis]);
-        classes[axis] = sateen_find_class(&args->matrix, axis, row[axis], slot);
+        classes[axis] = sateen_diagonal_class(matrix, axis, row[axis]);
         out += row[axis] * args->out_stride[axis];
     }
-    sateen_entry entry = sateen_folded_entry(&args->matrix, classes[0], classes[1], classes[2]);
-    if (args->inverse) entry = sateen_entry_inverse(entry);
-    if (args->square_root) entry = sateen_entry_sqrt(entry, args->matrix.parts);
-    sateen_entry_store(out, entry, args->matrix.parts);
+    const int left = args->rows.end[2] - row[2], count = most < left ? (int)most : left;
+    const sateen_operand_axis *along = &matrix->a.axes[2];
+    for (int i = 0; i < count; i++) {
+        sateen_entry entry = sateen_folded_entry(matrix, classes[0], classes[1], classes[2]);
+        if (args->inverse) entry = sateen_entry_inverse(entry);
+        if (args->square_root) entry = sateen_entry_sqrt(entry, matrix->parts);
+        sateen_entry_store(out + i * args->out_stride[2], entry, matrix->parts);
+        if (along->band.row_shift == 1)
+            classes[2].offset += along->row_stride;
+        else
+            classes[2] = sateen_diagonal_class(matrix, 2, row[2] + i + 1);
+    }
+    return count;
 }
 
-/* Setting and adding entries. No two changes name the same entry. */
+/* Setting and adding entries. Changes that are made at once name different entries. */
 
 typedef struct {
     int64_t offset;

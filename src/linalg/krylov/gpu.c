@@ -5,7 +5,6 @@
 
 #include "linalg/krylov/solver.h"
 #include "linalg/operator/launch.h"
-#include "linalg/rowwise.h"
 #include "runtime/integer.h"
 
 enum { WARP = 32, MOST_BLOCKS = 1024, STATIC_SHARED_BYTES = 8192 };

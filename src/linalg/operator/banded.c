@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 #include "linalg/operator/segments.h"
-#include "linalg/rowwise.h"
 #include "runtime/integer.h"
 
 void dgbtrf_(const int *rows, const int *columns, const int *below, const int *above, double *band,

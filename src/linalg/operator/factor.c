@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "linalg/rowwise.h"
 #include "runtime/integer.h"
 #include "runtime/isa.h"
 

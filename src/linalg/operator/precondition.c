@@ -1,6 +1,5 @@
 /* Direct inverses, diagonals, and the preconditioners that are made of them. */
 #include "linalg/operator/node.h"
-#include "linalg/rowwise.h"
 #include "runtime/integer.h"
 
 static sateen_status agree_on_square(const sateen_operator *a, const char *name)

@@ -1,6 +1,5 @@
 #include "linalg/operator/segments.h"
 
-#include "linalg/rowwise.h"
 #include "runtime/integer.h"
 
 enum { SEGMENT = SATEEN_SEGMENT, MATRIX = SEGMENT * SEGMENT };
