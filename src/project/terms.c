@@ -39,6 +39,13 @@ static double saving(const splitter *s, sateen_directions directions)
     return sateen_cells_in(s->problem, s->problem->all & ~directions);
 }
 
+/* Whether a table over `a` is smaller than one over `b`. Ties fall alike whatever the order in
+ * which a function was written, so that like terms come out alike. */
+static bool is_smaller(const splitter *s, sateen_directions a, sateen_directions b)
+{
+    return saving(s, a) != saving(s, b) ? saving(s, a) > saving(s, b) : a < b;
+}
+
 static sateen_node limited(splitter *s, sateen_node node, double largest)
 {
     sateen_op op = s->graph->nodes[node].op;
@@ -102,8 +109,7 @@ static int absorb_subsets(splitter *s, sateen_node *nodes, int count, sateen_op 
         for (int k = 0; k < count; k++) {
             sateen_directions directions = directions_of(s, nodes[k]);
             if (k == i || !sateen_is_subset(directions_of(s, nodes[i]), directions)) continue;
-            if (host < 0 || saving(s, directions) > saving(s, directions_of(s, nodes[host])))
-                host = k;
+            if (host < 0 || is_smaller(s, directions, directions_of(s, nodes[host]))) host = k;
         }
         if (host < 0) continue;
         nodes[host] = sateen_binary(s->graph, op, nodes[host], nodes[i]);
@@ -144,18 +150,18 @@ static bool split_exponential(splitter *s, sateen_node exponent, draft *out)
 static int join_cheap_parts(splitter *s, sateen_node *parts, int count)
 {
     while (count > 2) {
-        int first = 0, second = 0;
-        double best = 0;
+        int first = 0, second = 1;
+        sateen_directions best = directions_of(s, parts[0]) | directions_of(s, parts[1]);
         for (int i = 0; i < count; i++) {
             for (int k = i + 1; k < count; k++) {
-                double gain = saving(s, directions_of(s, parts[i]) | directions_of(s, parts[k]));
-                if (gain <= best) continue;
-                best = gain;
+                sateen_directions both = directions_of(s, parts[i]) | directions_of(s, parts[k]);
+                if (!is_smaller(s, both, best)) continue;
+                best = both;
                 first = i;
                 second = k;
             }
         }
-        if (!is_small(s, directions_of(s, parts[first]) | directions_of(s, parts[second]))) break;
+        if (!is_small(s, best)) break;
         parts[first] = sateen_binary(s->graph, SATEEN_OP_ADD, parts[first], parts[second]);
         parts[second] = parts[--count];
     }
@@ -294,6 +300,43 @@ static int mark_splits(const splitter *s, bool *marks)
     return count;
 }
 
+/* Turns a * common + b * common into (a + b) * common, if a + b needs no larger table. */
+static bool gather(splitter *s, sateen_term *into, sateen_term other)
+{
+    sateen_term own = *into, common = {0};
+    sateen_node a = take_factor(s, &own, 0), b = take_factor(s, &other, 0);
+    for (int i = own.count - 1; i >= 0; i--) {
+        int k = 0;
+        while (k < other.count && other.factors[k] != own.factors[i]) k++;
+        if (k == other.count) continue;
+        common.factors[common.count++] = own.factors[i];
+        own.factors[i] = own.factors[--own.count];
+        other.factors[k] = other.factors[--other.count];
+    }
+    if (common.count == 0 || common.count == SATEEN_MAX_FACTORS || own.count > 1 || other.count > 1)
+        return false;
+    if (own.count) a = sateen_binary(s->graph, SATEEN_OP_MULTIPLY, a, own.factors[0]);
+    if (other.count) b = sateen_binary(s->graph, SATEEN_OP_MULTIPLY, b, other.factors[0]);
+    if (!sateen_is_subset(directions_of(s, a), directions_of(s, b)) &&
+        !sateen_is_subset(directions_of(s, b), directions_of(s, a)))
+        return false;
+    common.factors[common.count++] = sateen_binary(s->graph, SATEEN_OP_ADD, a, b);
+    *into = common;
+    return true;
+}
+
+/* Waves that share a wavenumber in one direction, for one, become one term. */
+static void gather_like_terms(splitter *s, sateen_sum *sum)
+{
+    int count = 0;
+    for (int t = 0; t < sum->count; t++) {
+        int like = 0;
+        while (like < count && !gather(s, &sum->terms[like], sum->terms[t])) like++;
+        if (like == count) sum->terms[count++] = sum->terms[t];
+    }
+    sum->count = count;
+}
+
 static sateen_status keep(sateen_arena *arena, const sateen_term *terms, int count, sateen_sum *out)
 {
     SATEEN_TRY(sateen_arena_array(arena, count + 1, &out->terms));
@@ -325,7 +368,8 @@ sateen_status sateen_split_into_terms(sateen_problem *problem, const sateen_node
         if (!sum.terms || (sum.count > 1 && saving(&s, directions_of(&s, outputs[c])) >= 16))
             sum = (sateen_sum){outputs[c] != 0, &whole};
         SATEEN_TRY(keep(arena, sum.terms, sum.count, &sums[c]));
-        for (int t = 0; t < sum.count; t++) {
+        gather_like_terms(&s, &sums[c]);
+        for (int t = 0; t < sums[c].count; t++) {
             sateen_term *term = &sums[c].terms[t];
             term->count = absorb_subsets(&s, term->factors, term->count, SATEEN_OP_MULTIPLY);
         }
