@@ -244,6 +244,43 @@ static void the_option_wins_over_the_environment(void **state)
     assert_located("", "none");
 }
 
+typedef struct {
+    sateen_context *ctx;
+    int first, built;
+} family;
+
+/* Builders 2 and up fail, after their compilation has let the others run. */
+static sateen_status build_child(void *argument, int index)
+{
+    family *self = argument;
+    int number = self->first + index;
+    char source[32];
+    snprintf(source, sizeof source, number < 2 ? "enum { N = %d };" : "#error builder %d", number);
+    sateen_cuda_module *module;
+    SATEEN_TRY(sateen_cuda_module_acquire(self->ctx->cuda, source, &module));
+    sateen_cuda_module_release(self->ctx->cuda, module);
+    self->built++;
+    return SATEEN_OK;
+}
+
+static sateen_status build_family(void *families, int index)
+{
+    family *self = (family *)families + index;
+    return sateen_cuda_build_together(self->ctx->cuda, 3, 2, build_child, self);
+}
+
+static void builders_nest_and_give_the_first_failure(void **state)
+{
+    sateen_context *ctx = test_context_create(0);
+    for (int threads = 1; threads <= 3; threads += 2) {
+        family families[] = {{ctx, 0, 0}, {ctx, 2, 0}, {ctx, 4, 0}};
+        assert_fails(sateen_cuda_build_together(ctx->cuda, threads, 3, build_family, families),
+                     SATEEN_GPU, "builder 2");
+        assert_int_equal(families[0].built, 2);
+    }
+    sateen_context_destroy(ctx);
+}
+
 #define FOLDER_TEST(name) cmocka_unit_test_setup(name, empty_the_folder)
 
 int main(int argc, char **argv)
@@ -260,6 +297,7 @@ int main(int argc, char **argv)
         FOLDER_TEST(a_read_only_folder_is_still_read),
         FOLDER_TEST(sixteen_processes_share_an_empty_folder),
         FOLDER_TEST(trimming_removes_only_the_oldest_entries),
+        cmocka_unit_test(builders_nest_and_give_the_first_failure),
         cmocka_unit_test(the_option_wins_over_the_environment),
     };
     snprintf(folder, sizeof folder, "%s", folder_path(""));

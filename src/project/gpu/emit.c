@@ -108,34 +108,33 @@ static void emit_preamble(const sateen_emitter *e)
             sateen_print_source(e->stream, &graph->resources[i]->call, i);
 }
 
-static void emit_kernels(const sateen_emitter *e)
+static void emit_kernel(const sateen_emitter *e, sateen_level level)
 {
     const sateen_schedule *schedule = e->schedule;
-    const char *heading = "SATEEN_KERNEL(level_%d, sateen_arguments, SATEEN_PASS_THREADS, 4) {\n";
-    for (int i = 0; i < schedule->table_count; i++) {
-        const sateen_pass *table = schedule->passes[i];
-        if (table->on_host) continue;
-        if (i == 0 || schedule->passes[i - 1]->level != table->level) {
-            fprintf(e->stream, heading, i);
-            fputs("uint32_t block = blockIdx.x;\n", e->stream);
-        }
+    fputs("SATEEN_KERNEL(" SATEEN_LEVEL_KERNEL ", sateen_arguments, SATEEN_PASS_THREADS, 4) {\n",
+          e->stream);
+    if (level.first == schedule->table_count) {
+        fprintf(e->stream, "sateen_write_result<pass_%d", level.first);
+        if (schedule->repair) fprintf(e->stream, ", pass_%d", level.first + 1);
+        fputs(">(args);\n}\n", e->stream);
+        return;
+    }
+    fputs("uint32_t block = blockIdx.x;\n", e->stream);
+    for (int i = level.first; i < level.end; i++)
         fprintf(e->stream,
                 "if (block < args.tables[%d].blocks) return sateen_fill_table<pass_%d>(args, "
                 "block);\nblock -= args.tables[%d].blocks;\n",
                 i, i, i);
-        if (schedule->passes[i + 1]->level != table->level) fputs("}\n", e->stream);
-    }
-    fprintf(e->stream, heading, schedule->table_count);
-    fprintf(e->stream, "sateen_write_result<pass_%d", schedule->table_count);
-    if (schedule->repair) fprintf(e->stream, ", pass_%d", schedule->table_count + 1);
-    fputs(">(args);\n}\n", e->stream);
+    fputs("}\n", e->stream);
 }
 
-sateen_status sateen_emit_plan(const sateen_emitter *emitter, const sateen_gpu_shape *shapes)
+sateen_status sateen_emit_level(const sateen_emitter *emitter, const sateen_gpu_shape *shapes,
+                                sateen_level level)
 {
+    const sateen_schedule *schedule = emitter->schedule;
     emit_preamble(emitter);
-    for (int i = 0; i <= emitter->schedule->table_count + 1; i++)
-        if (shapes[i].pass) SATEEN_TRY(emit_pass(emitter, &shapes[i], i));
-    emit_kernels(emitter);
+    int end = level.end + (level.first == schedule->table_count && schedule->repair);
+    for (int i = level.first; i < end; i++) SATEEN_TRY(emit_pass(emitter, &shapes[i], i));
+    emit_kernel(emitter, level);
     return SATEEN_OK;
 }

@@ -1,4 +1,4 @@
-/* Writes the CUDA source of a plan. */
+/* Writes the CUDA source of a plan's kernels. */
 #ifndef SATEEN_PROJECT_GPU_EMIT_H
 #define SATEEN_PROJECT_GPU_EMIT_H
 
@@ -18,8 +18,16 @@ typedef struct {
     int *kept_places;           /* By node: scratch. */
 } sateen_emitter;
 
-/* The passes of a level are the kernel "level_N", where N is the index of the first of them. */
-sateen_status sateen_emit_plan(const sateen_emitter *emitter, const sateen_gpu_shape *shapes);
+/* Consecutive passes that do not need each other, and so are one kernel. */
+typedef struct {
+    int first, end;
+} sateen_level;
+
+#define SATEEN_LEVEL_KERNEL "level"
+
+/* Each level has a source of its own, so that all can be compiled at once. */
+sateen_status sateen_emit_level(const sateen_emitter *emitter, const sateen_gpu_shape *shapes,
+                                sateen_level level);
 
 /* The statements of Pass::evaluate() for one group of outputs. */
 void sateen_emit_group(const sateen_emitter *emitter, const sateen_gpu_shape *shape, int group);

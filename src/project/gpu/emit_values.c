@@ -45,18 +45,12 @@ static void print_value(const writer *w, sateen_node n, sateen_slot slot)
         fprintf(w->stream, "args.slab.more_uniforms[%d]", number - w->e->argument_uniforms);
 }
 
-static bool has_slot_constant(const sateen_expression *node)
-{
-    return node->op == SATEEN_OP_COORDINATE || node->op == SATEEN_OP_REFERENCE ||
-           node->op == SATEEN_OP_UNIT;
-}
-
 /* Declares outer_N: what the outer slot adds to a position, or else its reference point or unit. */
 static void print_outer_part(const writer *w, sateen_step step)
 {
     const sateen_expression *node = &w->problem->graph.nodes[step.node];
     bool is_position = step.is_read || node->op == SATEEN_OP_INPUT;
-    if (!is_position && !has_slot_constant(node)) return;
+    if (!is_position && !sateen_has_slot_constant(node)) return;
     if (!changes_outside(w, step.node)) {
         if (is_position) fprintf(w->stream, "const int outer_%d = 0;\n", step.node);
         return;
@@ -88,7 +82,7 @@ static void print_read(const writer *w, sateen_node n, sateen_slot slot)
 {
     sateen_place place = w->e->schedule->places[n];
     sateen_slots slots = sateen_node_slots(w->problem, n);
-    fprintf(w->stream, "sateen_read<%u>(args, cell, %d, outer_%d, %d)", place.table->cells,
+    fprintf(w->stream, "sateen_read(args, %d, entry_%d, outer_%d, %d)", place.table->index,
             place.table->index, n,
             place.column * sateen_slot_count(w->problem, slots) +
                 sateen_slot_position(w->problem, slots, slot));
@@ -96,6 +90,14 @@ static void print_read(const writer *w, sateen_node n, sateen_slot slot)
 
 static void print_arithmetic(const writer *w, const sateen_expression *node, sateen_slot slot)
 {
+    if (node->op == SATEEN_OP_ADD || node->op == SATEEN_OP_SUBTRACT ||
+        node->op == SATEEN_OP_MULTIPLY) {
+        /* These are most of a long function, and inlining a call for each takes long. */
+        print_value(w, node->operands[0], slot);
+        fprintf(w->stream, " %s ", sateen_operations[node->op].name);
+        print_value(w, node->operands[1], slot);
+        return;
+    }
     bool is_called = w->shape->calls_costly && sateen_is_costly(node->op);
     fprintf(w->stream, "sateen_%s_%s", is_called ? "called" : "op", sateen_operations[node->op].id);
     for (int i = 0; i < SATEEN_MAX_OPERANDS; i++) {
@@ -129,7 +131,7 @@ static void print_expression(const writer *w, sateen_node n, sateen_slot slot)
         fprintf(w->stream, "[%d]", index);
         break;
     case SATEEN_OP_INPUT:
-        fprintf(w->stream, "sateen_cell_values(args, cell)[(outer_%d + %d) * %d + %d]", n,
+        fprintf(w->stream, "values[(outer_%d + %d) * %d + %d]", n,
                 sateen_slot_position(w->problem, sateen_node_slots(w->problem, n), slot),
                 w->shape->pass->output_count, index);
         break;
@@ -168,7 +170,10 @@ static void print_step(const writer *w, sateen_step step, sateen_slot slot)
     if (!is_kept(w, step.node)) fputs("const double ", w->stream);
     print_value(w, step.node, slot);
     fputs(" = ", w->stream);
-    step.is_read ? print_read(w, step.node, slot) : print_expression(w, step.node, slot);
+    if (step.is_read)
+        print_read(w, step.node, slot);
+    else
+        print_expression(w, step.node, slot);
     fputs(";\n", w->stream);
 }
 
@@ -176,6 +181,36 @@ static bool is_printed(const writer *w, sateen_step step)
 {
     const sateen_expression *node = &w->problem->graph.nodes[step.node];
     return w->e->marks[step.node] && !sateen_is_uniform(node) && node->op != SATEEN_OP_ARGUMENTS;
+}
+
+static bool has_step(const writer *w, sateen_op op)
+{
+    const sateen_pass *pass = w->shape->pass;
+    for (int i = 0; i < pass->step_count; i++)
+        if (w->problem->graph.nodes[pass->steps[i].node].op == op) return true;
+    return false;
+}
+
+static bool reads(const writer *w, const sateen_pass *table)
+{
+    const sateen_pass *pass = w->shape->pass;
+    for (const sateen_step *step = pass->steps; step < pass->steps + pass->step_count; step++)
+        if (step->is_read && w->e->schedule->places[step->node].table == table) return true;
+    return false;
+}
+
+/* Declares where the cell is in each table, and among the caller's values. Finding that at each
+ * read gives the same code, in nearly twice the time. */
+static void print_entries(const writer *w)
+{
+    for (int i = 0; i < w->e->schedule->table_count; i++) {
+        const sateen_pass *table = w->e->schedule->passes[i];
+        if (reads(w, table))
+            fprintf(w->stream, "const int entry_%d = sateen_find_entry<%u>(args, cell, %d);\n", i,
+                    table->cells, i);
+    }
+    if (has_step(w, SATEEN_OP_INPUT))
+        fputs("const double *values = sateen_cell_values(args, cell);\n", w->stream);
 }
 
 /* Both orders keep few values alive: a sum of separated terms goes term by term, and any other
@@ -186,6 +221,7 @@ static void print_steps(const writer *w)
     const sateen_step *end = pass->steps + pass->step_count;
     int count = sateen_slot_count(w->problem, w->shape->inner);
     int together = pass->slots.modes ? count : 1;
+    print_entries(w);
     for (int first = 0; first < count; first += together) {
         for (const sateen_step *step = pass->steps; step < end; step++) {
             if (!is_printed(w, *step)) continue;
@@ -201,8 +237,8 @@ static void print_steps(const writer *w)
 }
 
 /* The compiler's time grows with about the cube of a function's length. So a very long one, which
- * has one inner slot, is cut into parts. The array `kept` has the values that outlive their part.
- */
+ * has one inner slot, is cut into parts, though they run a tenth slower. The array `kept` has the
+ * values that outlive their part. */
 enum { MOST_STEPS_IN_ONE = 3000, STEPS_IN_PART = 400 };
 
 static bool is_long(const writer *w)
@@ -237,16 +273,18 @@ static int choose_kept(const writer *w, int *places)
 static void print_steps_in_parts(writer *w)
 {
     const sateen_pass *pass = w->shape->pass;
-    fprintf(w->stream, "double kept[%d];\nsateen_apart([&] {\n",
-            1 + choose_kept(w, w->e->kept_places));
+    fprintf(w->stream, "double kept[%d];\n", 1 + choose_kept(w, w->e->kept_places));
     w->is_cut = true;
-    for (int i = 0; i < pass->step_count; i++) {
-        if (i > 0 && i % STEPS_IN_PART == 0) fputs("});\nsateen_apart([&] {\n", w->stream);
-        if (!is_printed(w, pass->steps[i])) continue;
-        print_outer_part(w, pass->steps[i]);
-        print_step(w, pass->steps[i], sateen_slot_at(w->problem, w->shape->inner, 0));
+    for (int first = 0; first < pass->step_count; first += STEPS_IN_PART) {
+        fputs("sateen_apart([&] {\n", w->stream);
+        print_entries(w);
+        for (int i = first; i < sateen_min(first + STEPS_IN_PART, pass->step_count); i++) {
+            if (!is_printed(w, pass->steps[i])) continue;
+            print_outer_part(w, pass->steps[i]);
+            print_step(w, pass->steps[i], sateen_slot_at(w->problem, w->shape->inner, 0));
+        }
+        fputs("});\n", w->stream);
     }
-    fputs("});\n", w->stream);
 }
 
 /* Declares cSTAGE_K from the stage before, for one direction. */
@@ -337,14 +375,6 @@ static void print_contexts(const writer *w, const char *item)
     }
 }
 
-static bool calls_source(const writer *w)
-{
-    const sateen_pass *pass = w->shape->pass;
-    for (int i = 0; i < pass->step_count; i++)
-        if (w->problem->graph.nodes[pass->steps[i].node].op == SATEEN_OP_CALL) return true;
-    return false;
-}
-
 void sateen_emit_group(const sateen_emitter *emitter, const sateen_gpu_shape *shape, int group)
 {
     const sateen_problem *problem = emitter->problem;
@@ -363,16 +393,19 @@ void sateen_emit_group(const sateen_emitter *emitter, const sateen_gpu_shape *sh
     }
     /* Only for a restricted parameter does the compiler read a context once for all points, and
      * then compute once what the points share. */
-    if (calls_source(&w)) {
+    if (has_step(&w, SATEEN_OP_CALL)) {
         fputs("[&](", w.stream);
         print_contexts(&w, "void *__restrict__ context_%d");
         fputs(") {\n", w.stream);
     }
-    is_long(&w) && !calls_source(&w) ? print_steps_in_parts(&w) : print_steps(&w);
+    if (is_long(&w) && !has_step(&w, SATEEN_OP_CALL))
+        print_steps_in_parts(&w);
+    else
+        print_steps(&w);
     print_places(&w);
     for (int c = first; c < end; c++)
         print_output(&w, pass->outputs[c], (c - first) * sateen_slot_count(problem, shape->stored));
-    if (calls_source(&w)) {
+    if (has_step(&w, SATEEN_OP_CALL)) {
         fputs("}(", w.stream);
         print_contexts(&w, "args.resources[%d]");
         fputs(");\n", w.stream);

@@ -18,14 +18,22 @@ typedef struct {
     size_t *context_offsets; /* By resource. */
 } parcel;
 
+/* A level on the host has only its passes. */
+typedef struct {
+    sateen_level passes;
+    sateen_text source; /* Until it is compiled. */
+    sateen_cuda_module *module;
+    sateen_cuda_kernel kernel;
+} gpu_level;
+
 struct sateen_gpu_passes {
     sateen_context *ctx;
     const sateen_problem *problem;
     const sateen_schedule *schedule;
     const sateen_cpu_passes *cpu;
     sateen_gpu_shape *shapes;
-    sateen_cuda_module *module;
-    sateen_cuda_kernel *kernels; /* By pass, for the first of each level. */
+    int level_count;
+    gpu_level *levels;
     int uniform_count, argument_uniforms;
     sateen_node *uniform_nodes;
     /* These four lie end to end, as the kernels' one argument. */
@@ -61,7 +69,19 @@ static sateen_status number_uniforms(sateen_gpu_passes *gpu, sateen_problem *pro
     return SATEEN_OK;
 }
 
-static sateen_status compile(sateen_gpu_passes *gpu, sateen_problem *problem)
+static sateen_status find_levels(sateen_gpu_passes *gpu, sateen_problem *problem)
+{
+    sateen_pass *const *passes = gpu->schedule->passes;
+    SATEEN_TRY(sateen_arena_array(&problem->arena, gpu->schedule->table_count + 1, &gpu->levels));
+    for (int i = 0; i <= gpu->schedule->table_count; i++) {
+        if (i == 0 || passes[i]->level != passes[i - 1]->level)
+            gpu->levels[gpu->level_count++].passes.first = i;
+        gpu->levels[gpu->level_count - 1].passes.end = i + 1;
+    }
+    return SATEEN_OK;
+}
+
+static sateen_status write_sources(sateen_gpu_passes *gpu, sateen_problem *problem)
 {
     int *numbers;
     SATEEN_TRY(number_uniforms(gpu, problem, &numbers));
@@ -71,42 +91,43 @@ static sateen_status compile(sateen_gpu_passes *gpu, sateen_problem *problem)
                               .argument_uniforms = gpu->argument_uniforms};
     SATEEN_TRY(sateen_arena_array(&problem->arena, problem->graph.count, &emitter.marks));
     SATEEN_TRY(sateen_arena_array(&problem->arena, problem->graph.count, &emitter.kept_places));
-    sateen_text source;
-    SATEEN_TRY(sateen_text_open(&source));
-    emitter.stream = source.stream;
-    sateen_status status = sateen_emit_plan(&emitter, gpu->shapes);
-    sateen_status closed = sateen_text_close(&source);
-    if (status == SATEEN_OK) status = closed;
-    if (status == SATEEN_OK)
-        status = sateen_cuda_module_acquire(gpu->ctx->cuda, source.data, &gpu->module);
-    free(source.data);
-    return status;
-}
-
-static int level_end(const sateen_schedule *schedule, int first)
-{
-    int end = first + 1;
-    while (end <= schedule->table_count &&
-           schedule->passes[end]->level == schedule->passes[first]->level)
-        end++;
-    return end;
-}
-
-static sateen_status find_kernels(sateen_gpu_passes *gpu)
-{
-    const sateen_schedule *schedule = gpu->schedule;
-    for (int first = 0, end; first <= schedule->table_count; first = end) {
-        end = level_end(schedule, first);
-        if (schedule->passes[first]->on_host) continue;
-        int shared_bytes = 0;
-        for (int i = first; i < end; i++)
-            shared_bytes = (int)sateen_max(shared_bytes, gpu->shapes[i].shared_bytes);
-        char name[32];
-        snprintf(name, sizeof name, "level_%d", first);
-        SATEEN_TRY(sateen_cuda_kernel_find(gpu->ctx->cuda, gpu->module, name, SATEEN_PASS_THREADS,
-                                           shared_bytes, &gpu->kernels[first]));
+    for (gpu_level *level = gpu->levels; level < gpu->levels + gpu->level_count; level++) {
+        if (gpu->schedule->passes[level->passes.first]->on_host) continue;
+        SATEEN_TRY(sateen_text_open(&level->source));
+        emitter.stream = level->source.stream;
+        sateen_status status = sateen_emit_level(&emitter, gpu->shapes, level->passes);
+        SATEEN_TRY(sateen_text_close(&level->source));
+        SATEEN_TRY(status);
     }
     return SATEEN_OK;
+}
+
+/* The result's level, which comes last, mostly takes longest. So it starts first. */
+static sateen_status compile_level(void *passes, int index)
+{
+    sateen_gpu_passes *gpu = passes;
+    gpu_level *level = &gpu->levels[gpu->level_count - 1 - index];
+    if (!level->source.data) return SATEEN_OK;
+    int shared_bytes = 0;
+    for (int i = level->passes.first; i < level->passes.end; i++)
+        shared_bytes = (int)sateen_max(shared_bytes, gpu->shapes[i].shared_bytes);
+    SATEEN_TRY(sateen_cuda_module_acquire(gpu->ctx->cuda, level->source.data, &level->module));
+    return sateen_cuda_kernel_find(gpu->ctx->cuda, level->module, SATEEN_LEVEL_KERNEL,
+                                   SATEEN_PASS_THREADS, shared_bytes, &level->kernel);
+}
+
+static sateen_status compile(sateen_gpu_passes *gpu, sateen_problem *problem)
+{
+    SATEEN_TRY(find_levels(gpu, problem));
+    sateen_status status = write_sources(gpu, problem);
+    if (status == SATEEN_OK)
+        status = sateen_cuda_build_together(gpu->ctx->cuda, gpu->ctx->threads, gpu->level_count,
+                                            compile_level, gpu);
+    for (int i = 0; i < gpu->level_count; i++) {
+        free(gpu->levels[i].source.data);
+        gpu->levels[i].source.data = NULL;
+    }
+    return status;
 }
 
 static sateen_status lay_out_arguments(sateen_gpu_passes *gpu, sateen_problem *problem)
@@ -227,13 +248,10 @@ sateen_status sateen_gpu_passes_create(sateen_context *ctx, sateen_problem *prob
                                .schedule = cpu->schedule,
                                .cpu = cpu,
                                .watch = {.check = check_fault, .owner = gpu}};
-    int passes = gpu->schedule->table_count + 1;
-    SATEEN_TRY(sateen_arena_array(&problem->arena, passes + 1, &gpu->shapes));
-    SATEEN_TRY(sateen_arena_array(&problem->arena, passes, &gpu->kernels));
+    SATEEN_TRY(sateen_arena_array(&problem->arena, gpu->schedule->table_count + 2, &gpu->shapes));
     SATEEN_TRY(sateen_gpu_shapes_init(problem, gpu->schedule,
                                       sateen_cuda_describe(ctx->cuda)->shared_bytes, gpu->shapes));
     SATEEN_TRY(compile(gpu, problem));
-    SATEEN_TRY(find_kernels(gpu));
     SATEEN_TRY(lay_out_arguments(gpu, problem));
     return allocate(gpu, problem, (size_t)workspace_doubles * sizeof(double));
 }
@@ -245,7 +263,8 @@ void sateen_gpu_passes_destroy(sateen_gpu_passes *gpu)
     sateen_cuda_free(gpu->ctx->cuda, gpu->memory);
     sateen_cuda_free_pinned(gpu->ctx->cuda, gpu->pinned);
     sateen_cuda_event_destroy(gpu->ctx->cuda, gpu->copied);
-    sateen_cuda_module_release(gpu->ctx->cuda, gpu->module);
+    for (int i = 0; i < gpu->level_count; i++)
+        sateen_cuda_module_release(gpu->ctx->cuda, gpu->levels[i].module);
 }
 
 static sateen_status send_run_values(sateen_gpu_passes *gpu, const double *uniforms)
@@ -283,6 +302,7 @@ static void describe_slab(sateen_gpu_passes *gpu, const sateen_slab *slab)
         const sateen_gpu_shape *shape = &gpu->shapes[i];
         bool runs = shape->pass && !sateen_slab_keeps(slab, shape->pass);
         int64_t blocks = runs ? sateen_ceil_div(view->cells, shape->cells) * shape->groups : 0;
+        blocks = sateen_min(blocks, UINT32_MAX); /* Then the launch refuses them. */
         gpu->tables[i] = (sateen_gpu_table){(int32_t)view->offset, (int32_t)view->stride,
                                             (uint32_t)view->cells, (uint32_t)blocks};
     }
@@ -303,15 +323,16 @@ static sateen_status run_on_host(sateen_gpu_passes *gpu, const sateen_pass *tabl
     return sateen_cuda_event_mark(cuda, gpu->copied);
 }
 
-static sateen_status run_level(sateen_gpu_passes *gpu, int first, int end, const sateen_slab *slab)
+static sateen_status run_level(sateen_gpu_passes *gpu, const gpu_level *level,
+                               const sateen_slab *slab)
 {
-    const sateen_pass *pass = gpu->schedule->passes[first];
+    const sateen_pass *pass = gpu->schedule->passes[level->passes.first];
     if (pass->on_host)
         return sateen_slab_keeps(slab, pass) ? SATEEN_OK : run_on_host(gpu, pass, slab);
     int64_t blocks = 0;
-    for (int i = first; i < end; i++) blocks += gpu->tables[i].blocks;
+    for (int i = level->passes.first; i < level->passes.end; i++) blocks += gpu->tables[i].blocks;
     if (blocks == 0) return SATEEN_OK;
-    SATEEN_TRY(sateen_cuda_launch(gpu->ctx->cuda, &gpu->kernels[first], blocks, gpu->slab));
+    SATEEN_TRY(sateen_cuda_launch(gpu->ctx->cuda, &level->kernel, blocks, gpu->slab));
     if (!pass->call) return SATEEN_OK;
     return sateen_call_on_gpu(gpu->problem, pass, slab, gpu->slab->workspace,
                               gpu->resources[gpu->problem->graph.nodes[pass->call_node].index],
@@ -323,9 +344,6 @@ sateen_status sateen_gpu_run_slab(sateen_gpu_passes *gpu, const sateen_slab *sla
     if (slab->is_first) SATEEN_TRY(send_run_values(gpu, slab->uniforms));
     sateen_watch_add(gpu->ctx, &gpu->watch);
     describe_slab(gpu, slab);
-    for (int first = 0, end; first <= gpu->schedule->table_count; first = end) {
-        end = level_end(gpu->schedule, first);
-        SATEEN_TRY(run_level(gpu, first, end, slab));
-    }
+    for (int i = 0; i < gpu->level_count; i++) SATEEN_TRY(run_level(gpu, &gpu->levels[i], slab));
     return SATEEN_OK;
 }

@@ -72,7 +72,8 @@ sateen_status sateen_cuda_module_acquire(sateen_cuda *cuda, const char *source,
 void sateen_cuda_module_release(sateen_cuda *cuda, sateen_cuda_module *module);
 
 /* Calls `build` for each index, on up to `threads` threads that take turns. A turn ends only for a
- * compilation, so those overlap and nothing else does. Gives the failure of the lowest index. */
+ * compilation, so those overlap and nothing else does. Gives the failure of the lowest index.
+ * A builder runs in the default floating-point mode, and may call this too. */
 typedef sateen_status sateen_builder(void *argument, int index);
 sateen_status sateen_cuda_build_together(sateen_cuda *cuda, int threads, int count,
                                          sateen_builder *build, void *argument);

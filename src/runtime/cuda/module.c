@@ -5,6 +5,8 @@
 
 #include "runtime/cuda/compiler.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/float_mode.h"
+#include "runtime/integer.h"
 
 /* Modules that nobody holds stay loaded, since programs tend to make the same plan again. */
 enum { MOST_IDLE_MODULES = 64 };
@@ -94,27 +96,57 @@ void sateen_cuda_module_release(sateen_cuda *cuda, sateen_cuda_module *module)
     }
 }
 
+typedef struct {
+    sateen_builder *build;
+    void *argument;
+    pthread_mutex_t *turn;
+    int failed; /* The lowest index that has. */
+    sateen_status failure;
+    char message[SATEEN_MESSAGE_BYTES];
+} builders;
+
+static void take_turn(builders *all, int index)
+{
+    pthread_mutex_lock(all->turn);
+    sateen_float_mode host = sateen_float_mode_enter();
+    sateen_status status = all->build(all->argument, index);
+    sateen_float_mode_leave(host);
+    if (status != SATEEN_OK && index < all->failed) {
+        all->failed = index;
+        all->failure = status;
+        snprintf(all->message, sizeof all->message, "%s", sateen_last_error());
+    }
+    pthread_mutex_unlock(all->turn);
+}
+
+static void take_turns(builders *all, int count)
+{
+    for (int index = 0; index < count; index++) {
+#pragma omp task
+        take_turn(all, index);
+    }
+#pragma omp taskwait
+}
+
 sateen_status sateen_cuda_build_together(sateen_cuda *cuda, int threads, int count,
                                          sateen_builder *build, void *argument)
 {
-    pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-    sateen_status failure = SATEEN_OK;
-    char message[SATEEN_MESSAGE_BYTES];
-    int failed = count;
-    cuda->turn = &turn;
-#pragma omp parallel for schedule(dynamic) num_threads(threads < count ? threads : count)
-    for (int index = 0; index < count; index++) {
-        pthread_mutex_lock(&turn);
-        sateen_status status = build(argument, index);
-        if (status != SATEEN_OK && index < failed) {
-            failed = index;
-            failure = status;
-            snprintf(message, sizeof message, "%s", sateen_last_error());
-        }
-        pthread_mutex_unlock(&turn);
+    enum { MOST_THREADS = 16 };
+    builders all = {build, argument, cuda->turn, .failed = count};
+    if (all.turn) {
+        /* A builder has called, so these join the threads that are at work. */
+        pthread_mutex_unlock(all.turn);
+        take_turns(&all, count);
+        pthread_mutex_lock(all.turn);
+    } else {
+        pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+        all.turn = cuda->turn = &turn;
+#pragma omp parallel num_threads(sateen_min(threads, MOST_THREADS)) if (count > 1)
+#pragma omp single
+        take_turns(&all, count);
+        cuda->turn = NULL;
     }
-    cuda->turn = NULL;
-    return failure == SATEEN_OK ? failure : sateen_fail(failure, "%s", message);
+    return all.failure == SATEEN_OK ? SATEEN_OK : sateen_fail(all.failure, "%s", all.message);
 }
 
 /* The allowance is set to the most, since plans with different sizes share a function. */

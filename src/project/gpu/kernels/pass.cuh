@@ -3,6 +3,8 @@
  * of one in registers. Outer directions are then contracted in shared memory, where each cell has
  * a row, and the block writes its rows out together.
  *
+ * Loops over a block's items stay rolled: unrolling them only makes compiling slower.
+ *
  * The including source defines `sateen_arguments` and the Pass types: see project/gpu/emit.c. */
 #include "function/kernels/operations.h"
 #include "grid/kernels/coordinate.h"
@@ -54,19 +56,24 @@ SATEEN_INLINE double sateen_cell_coordinate(const sateen_arguments &args, const 
                              args.slab.axes[j].cells, sateen_cell_number(args, cell, j), xi);
 }
 
-/* The cell's entry in a row of a table. */
+/* Where the workspace has the cell's entry in a table's first row. */
 template <unsigned directions>
-SATEEN_INLINE double sateen_read(const sateen_arguments &args, const sateen_cell &cell, int table,
-                                 int outer_row, int inner_row)
+SATEEN_INLINE int sateen_find_entry(const sateen_arguments &args, const sateen_cell &cell,
+                                    int table)
 {
     uint32_t position = 0;
     SATEEN_UNROLL
     for (int j = 0; j < SATEEN_PASS_DIRECTIONS; j++)
         if (directions >> j & 1)
             position = position * (uint32_t)args.slab.axes[j].extent + cell.index[j];
+    return args.tables[table].offset + (int)position;
+}
+
+SATEEN_INLINE double sateen_read(const sateen_arguments &args, int table, int entry, int outer_row,
+                                 int inner_row)
+{
     int stride = args.tables[table].stride;
-    int first = args.tables[table].offset + (int)position + outer_row * stride;
-    return __ldg(args.slab.workspace + first + (int64_t)inner_row * stride);
+    return __ldg(args.slab.workspace + (entry + outer_row * stride) + (int64_t)inner_row * stride);
 }
 
 SATEEN_INLINE const double *sateen_cell_values(const sateen_arguments &args,
@@ -85,6 +92,7 @@ SATEEN_INLINE void sateen_contract(double *from, int from_slots, double *to, int
                                    const double (&matrix)[modes * points], const short *firsts,
                                    const short *targets)
 {
+    SATEEN_ROLLED
     for (int item = threadIdx.x; item < Pass::cells * lines * Pass::group_size;
          item += SATEEN_PASS_THREADS) {
         int row = item % Pass::cells * Pass::row, line = item / Pass::cells % lines;
@@ -133,8 +141,9 @@ SATEEN_INLINE const double *sateen_compute(const sateen_arguments &args, sateen_
             offset += cell.index[j] * args.slab.axes[j].out_stride;
         offsets[lane] = offset;
     }
-    _Pragma("unroll 1") for (int outer = threadIdx.x / Pass::cells; outer < Pass::outer;
-                             outer += SATEEN_PASS_THREADS / Pass::cells)
+    SATEEN_ROLLED
+    for (int outer = threadIdx.x / Pass::cells; outer < Pass::outer;
+         outer += SATEEN_PASS_THREADS / Pass::cells)
         Pass::evaluate(args, cell, tile.group, outer, rows + lane * Pass::row);
     __syncthreads();
     return Pass::contract(rows);
@@ -150,6 +159,7 @@ SATEEN_INLINE void sateen_fill_table(const sateen_arguments &args, uint32_t bloc
     if (lane >= tile.count) return;
     int count = min(Pass::group_size, Pass::outputs - first_output) * Pass::slots;
     double *to = args.slab.workspace + table.offset + tile.first + lane;
+    SATEEN_ROLLED
     for (int i = threadIdx.x / Pass::cells; i < count; i += SATEEN_PASS_THREADS / Pass::cells)
         to[(first_output * Pass::slots + i) * table.stride] = rows[lane * Pass::row + i];
 }
@@ -176,6 +186,7 @@ SATEEN_INLINE bool sateen_write_modes(const sateen_arguments &args, sateen_tile 
     const double *rows = sateen_compute<Pass>(args, tile);
     SATEEN_SHARED(int64_t, offsets);
     bool is_finite = true;
+    SATEEN_ROLLED
     for (int item = threadIdx.x; item < width * together; item += SATEEN_PASS_THREADS) {
         int output = item % width / Pass::modes, mode = item % Pass::modes;
         int component = tile.group * Pass::group_size + output, faulty = -1;
@@ -188,7 +199,8 @@ SATEEN_INLINE bool sateen_write_modes(const sateen_arguments &args, sateen_tile 
             sources[t] = rows + output * Pass::slots + Pass::position(mode * Pass::terms + t);
         }
         double *out = args.slab.out + (int64_t)component * Pass::modes + mode;
-        _Pragma("unroll 4") for (int cell = item / width; cell < tile.count; cell += together)
+        _Pragma("unroll (repairs ? 1 : 4)") for (int cell = item / width; cell < tile.count;
+                                                 cell += together)
         {
             if (repairs && isfinite(out[offsets[cell]])) continue;
             double sum = 0;
@@ -208,6 +220,7 @@ SATEEN_INLINE bool sateen_write_modes(const sateen_arguments &args, sateen_tile 
 template <class Repair>
 SATEEN_NOINLINE void sateen_repair(const sateen_arguments &args, sateen_tile tile)
 {
+    SATEEN_ROLLED
     for (int done = 0; done < tile.count; done += Repair::cells) {
         sateen_tile part = {tile.first + done, min(tile.count - done, Repair::cells), tile.group};
         sateen_write_modes<Repair, true, true>(args, part);
