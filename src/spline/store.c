@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/float_mode.h"
 #include "runtime/text.h"
 
 typedef struct sateen_holding {
@@ -69,26 +68,11 @@ sateen_status sateen_store_module(sateen_store *store, const char *file,
     return status;
 }
 
-typedef struct {
-    sateen_builder *build;
-    void *argument;
-} builder;
-
-static sateen_status build_in_float_mode(void *argument, int index)
-{
-    const builder *task = argument;
-    sateen_float_mode host = sateen_float_mode_enter();
-    sateen_status status = task->build(task->argument, index);
-    sateen_float_mode_leave(host);
-    return status;
-}
-
 sateen_status sateen_build_all(sateen_context *ctx, int count, sateen_builder *build,
                                void *argument)
 {
     if (ctx->cuda)
-        return sateen_cuda_build_together(ctx->cuda, ctx->threads, count, build_in_float_mode,
-                                          &(builder){build, argument});
+        return sateen_cuda_build_together(ctx->cuda, ctx->threads, count, build, argument);
     for (int index = 0; index < count; index++) SATEEN_TRY(build(argument, index));
     return SATEEN_OK;
 }
