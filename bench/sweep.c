@@ -74,6 +74,12 @@ void sweep_fill(sateen_context *ctx, double *memory, size_t bytes)
         pattern[i] = sweep_draw(&source, 1 << 22, 3 << 22) / 0x1p24;
     int64_t total = (int64_t)bytes, done = sateen_min(total, sizeof pattern);
     bench_check(sateen_upload(ctx, memory, pattern, (size_t)done));
+    if (!ctx->cuda) {
+#pragma omp parallel for num_threads(ctx->threads)
+        for (int64_t at = done; at < total; at += done)
+            memcpy((char *)memory + at, pattern, (size_t)sateen_min(done, total - at));
+        return;
+    }
     for (; done < total; done *= 2)
         bench_check(sateen_copy(ctx, (char *)memory + done, memory,
                                 (size_t)sateen_min(done, total - done)));

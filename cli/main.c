@@ -20,12 +20,17 @@ static const char usage[] =
     "'sateen COMMAND --help' lists a command's options. 'sateen --version' gives the version.\n";
 
 /* GCC's OpenMP threads spin for milliseconds while they wait, which on a busy machine starves the
- * one that they wait for. It reads its settings before main(), so the command starts anew. */
-static void shorten_waits(char **argv)
+ * one that they wait for. It reads its settings as it is loaded, so the command starts anew. This
+ * runs before any library has started, which would take as long again. */
+static void shorten_waits(int argc, char **argv, char **environment)
 {
+    environ = environment;
+    if (argc < 2 || strcmp(argv[1], "project") != 0) return;
     if (getenv("OMP_WAIT_POLICY") || getenv("GOMP_SPINCOUNT")) return;
     if (setenv("GOMP_SPINCOUNT", "1000", 0) == 0) execv((const char *)getauxval(AT_EXECFN), argv);
 }
+__attribute__((section(".preinit_array"), used)) static __typeof__(&shorten_waits) at_start =
+    shorten_waits;
 
 static int run(int argc, char **argv)
 {
@@ -34,10 +39,7 @@ static int run(int argc, char **argv)
         return EXIT_TROUBLE;
     }
     const char *name = argv[1];
-    if (strcmp(name, "project") == 0) {
-        shorten_waits(argv);
-        return project_command(argc - 1, argv + 1);
-    }
+    if (strcmp(name, "project") == 0) return project_command(argc - 1, argv + 1);
     if (strcmp(name, "info") == 0) return info_command(argc - 1, argv + 1);
     if (strcmp(name, "diff") == 0) return diff_command(argc - 1, argv + 1);
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {

@@ -122,6 +122,7 @@ def field_rows(case: Case) -> Rows:
     yield Row("evaluate", size / 8 + points.nbytes, lambda: field(points), peer)
     yield Row("integrate", first_modes, field.integrate, case.compiled(integrals, data))
     on_device = case.compiled(averages, data)
+    on_device()
     yield Row("cell averages", first_modes, field.cell_averages, lambda: np.asarray(on_device()))
     yield Row("copy", 2 * size, lambda: field.to(case.device), data.copy)
     yield from file_rows(case, field)

@@ -12,6 +12,7 @@ import sateen
 from cases import Case, Row, Work
 
 BATCH_SECONDS, TOTAL_SECONDS, COPY_BYTES = 5e-4, 0.02, 1 << 29
+SLOW_SECONDS = 0.15  # A peer that takes longer, and compiles nothing, is called once.
 
 
 @dataclasses.dataclass
@@ -57,14 +58,19 @@ def flat(case: Case, result: Any) -> Any:
 
 
 def measure(case: Case, row: Row) -> Timing:
-    result, is_wrong = row.work(), False
-    if row.peer:
-        found = flat(case, row.read(result) if row.read else result)
-        expected = row.peer()
-        expected = flat(case, row.read(expected) if row.read else expected)
-        is_wrong = not abs(found - expected).max() <= row.tolerance * abs(expected).max()
+    result = row.work()
+    if not row.peer:
+        return Timing(case, row.name, row.size, median_seconds(case, row.work), math.inf, False)
+    found = flat(case, row.read(result) if row.read else result)
+    start = time.perf_counter()
+    result = row.peer()
+    first_seconds = time.perf_counter() - start
+    expected = flat(case, row.read(result) if row.read else result)
+    is_wrong = not abs(found - expected).max() <= row.tolerance * abs(expected).max()
     seconds = median_seconds(case, row.work)
-    peer_seconds = median_seconds(case, row.peer) if row.peer else math.inf
+    may_compile = case.device == "cuda" or isinstance(result, jax.Array)
+    is_timed = first_seconds > SLOW_SECONDS and not may_compile
+    peer_seconds = first_seconds if is_timed else median_seconds(case, row.peer)
     return Timing(case, row.name, row.size, seconds, peer_seconds, is_wrong)
 
 
