@@ -86,7 +86,7 @@ SATEEN_ALWAYS_INLINE sateen_vec_mask multiply(const writer *w, int first, int en
     return not_finite;
 }
 
-static sateen_vec_mask compute_tile(const writer *w, int64_t cell, double *out)
+SATEEN_ALWAYS_INLINE sateen_vec_mask compute_tile(const writer *w, int64_t cell, double *out)
 {
     const sateen_schedule *schedule = w->job->schedule;
     sateen_vec_mask not_finite = {0};
@@ -128,9 +128,14 @@ static bool write_row(writer *w, const sateen_row *row)
         w->to = out;
     }
     sateen_vec_mask not_finite = {0};
-    for (int64_t cell = 0; cell < row->length; cell += TILE_CELLS) {
+    int64_t cell = 0, cell_size = (int64_t)w->components * w->modes;
+    /* Tiles that need no streaming skip the buffer, while the row has room for their spill. */
+    for (; !w->job->streams && (row->length - cell - TILE_CELLS) * cell_size >= SATEEN_LANES;
+         cell += TILE_CELLS, w->to += TILE_CELLS * cell_size)
+        not_finite |= compute_tile(w, cell, w->to);
+    for (; cell < row->length; cell += TILE_CELLS) {
         not_finite |= compute_tile(w, cell, w->buffer + w->held);
-        w->held += sateen_min(TILE_CELLS, row->length - cell) * w->components * w->modes;
+        w->held += sateen_min(TILE_CELLS, row->length - cell) * cell_size;
         flush(w, w->job->streams ? sateen_line_place(w->to + w->held) : 0);
     }
     return sateen_vec_any(not_finite & INT64_MAX);
