@@ -71,18 +71,27 @@ void sateen_bspline_piece(const sateen_bspline *basis, int64_t cell, double *pie
     }
 }
 
+static inline __attribute__((always_inline)) void sum_powers(const double *restrict piece, int size,
+                                                             double xi, int derivative,
+                                                             double *restrict values)
+{
+    for (int a = 0; a < size; a++) values[a] = 0;
+    for (int power = size - 1; power >= derivative; power--) {
+        double factor = 1;
+        for (int k = 0; k < derivative; k++) factor *= power - k;
+        for (int a = 0; a < size; a++)
+            values[a] = values[a] * xi + factor * piece[power * size + a];
+    }
+}
+
 void sateen_bspline_values(const double *piece, int size, double xi, int derivative, double *values)
 {
-    double factors[MOST];
-    for (int power = derivative; power < size; power++) {
-        factors[power] = 1;
-        for (int k = 0; k < derivative; k++) factors[power] *= power - k;
-    }
-    for (int a = 0; a < size; a++) {
-        double value = 0;
-        for (int power = size - 1; power >= derivative; power--)
-            value = value * xi + factors[power] * piece[power * size + a];
-        values[a] = value;
+    switch (size) { /* Constant sizes keep the sums in registers. */
+    case 2: sum_powers(piece, 2, xi, derivative, values); break;
+    case 3: sum_powers(piece, 3, xi, derivative, values); break;
+    case 4: sum_powers(piece, 4, xi, derivative, values); break;
+    case 5: sum_powers(piece, 5, xi, derivative, values); break;
+    default: sum_powers(piece, size, xi, derivative, values);
     }
 }
 

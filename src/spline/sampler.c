@@ -158,6 +158,17 @@ void sateen_sampler_leave_host(sateen_sampler *sampler)
     sampler->host = NULL;
 }
 
+static sateen_status make_copy(const sateen_sampler *sampler, sateen_sampler *copy)
+{
+    *copy = (sateen_sampler){.points = sampler->points, .function = sampler->function};
+    sateen_isa isa = sateen_sampler_context(sampler)->isa;
+    SATEEN_TRY(
+        sateen_context_create(SATEEN_CONTEXT_OPTIONS(.threads = 1, .isa = isa), &copy->host));
+    SATEEN_TRY(sateen_sampler_prepare(copy));
+    sateen_projection_skip_guards(copy->plan);
+    return SATEEN_OK;
+}
+
 sateen_status sateen_sampler_copy_for_threads(sateen_sampler *sampler)
 {
     enum { MANY_SAMPLES = 1 << 20 };
@@ -169,14 +180,11 @@ sateen_status sateen_sampler_copy_for_threads(sateen_sampler *sampler)
         return SATEEN_OK;
     sampler->copies = calloc((size_t)ctx->threads, sizeof *sampler->copies);
     if (!sampler->copies) return sateen_fail(SATEEN_NO_MEMORY, "cannot allocate sampling plans");
-    for (sateen_sampler *copy = sampler->copies; copy < sampler->copies + ctx->threads; copy++) {
-        *copy = (sateen_sampler){.points = points, .function = sampler->function};
-        SATEEN_TRY(sateen_context_create(SATEEN_CONTEXT_OPTIONS(.threads = 1, .isa = ctx->isa),
-                                         &copy->host));
-        SATEEN_TRY(sateen_sampler_prepare(copy));
-        sateen_projection_skip_guards(copy->plan);
-    }
-    return SATEEN_OK;
+    bool is_sound = true;
+#pragma omp parallel for reduction(&& : is_sound) num_threads(ctx->threads)
+    for (int thread = 0; thread < ctx->threads; thread++)
+        is_sound = is_sound && make_copy(sampler, &sampler->copies[thread]) == SATEEN_OK;
+    return is_sound ? SATEEN_OK : sateen_fail(SATEEN_NO_MEMORY, "cannot allocate sampling plans");
 }
 
 void sateen_sampler_clear(sateen_sampler *sampler)

@@ -37,11 +37,12 @@ static sateen_status place_line(const sateen_spline_space *space, int axis,
     const sateen_spline_axis *functions = &space->axes[axis];
     const sateen_locator *locator = &functions->locator;
     int terms = sateen_axis_terms(functions), direction = axis - sateen_first_axis(space);
+    int size = functions->basis.degree + 1;
     int64_t reach = (int64_t)locator->shift * (locator->end - locator->begin) + terms;
     *out = (grid_axis){.count = line->count, .terms = terms, .needs_sweep = true};
     SATEEN_TRY(sateen_arena_array(arena, reach, &out->numbers));
     SATEEN_TRY(sateen_arena_array(arena, line->count * terms, &out->positions));
-    SATEEN_TRY(sateen_arena_array(arena, line->count * terms, &out->factors));
+    SATEEN_TRY(sateen_arena_array(arena, line->count * terms + size, &out->factors));
     for (int64_t i = 0; i < line->count; i++) {
         sateen_place place;
         if (!sateen_find_place(locator, line->points[i], &place)) {
@@ -49,10 +50,10 @@ static sateen_status place_line(const sateen_spline_space *space, int axis,
             snprintf(what, sizeof what, "point %lld of line %d", (long long)i, direction);
             return sateen_refuse_coordinate(locator, direction, line->points[i], what);
         }
-        double values[SATEEN_MOST_CELL_FUNCTIONS];
-        sateen_axis_values(functions, place.cell, place.xi,
-                           (int)sateen_min(line->derivative, SATEEN_MOST_CELL_FUNCTIONS), values);
-        sateen_axis_fold(functions, 1, values, out->factors + i * terms);
+        double *factors = out->factors + i * terms;
+        sateen_axis_values(functions, place.cell, place.xi, (int)sateen_min(line->derivative, size),
+                           factors);
+        if (terms < size) sateen_axis_fold(functions, 1, factors, factors);
         for (int a = 0; a < terms; a++)
             out->positions[i * terms + a] = sateen_coefficient_position(locator, place.cell, a);
     }
@@ -65,15 +66,17 @@ static sateen_status take_part(const grid_axis *axis, int64_t first, int64_t cou
     *part = (axis_part){count, 0, axis->terms, .factors = axis->factors + first * axis->terms};
     SATEEN_TRY(sateen_arena_array(arena, count * axis->terms, &part->positions));
     SATEEN_TRY(sateen_arena_array(arena, count * axis->terms, &part->picks));
-    for (int64_t at = 0; at < count * axis->terms; at++) {
-        int position = axis->positions[first * axis->terms + at];
-        if (axis->numbers[position] == 0) {
-            part->positions[part->needed] = position;
-            axis->numbers[position] = (int)++part->needed;
+    const int *positions = axis->positions + first * axis->terms;
+    int *numbers = axis->numbers, needed = 0;
+    for (int64_t at = 0, end = count * axis->terms; at < end; at++) {
+        if (numbers[positions[at]] == 0) {
+            part->positions[needed] = positions[at];
+            numbers[positions[at]] = ++needed;
         }
-        part->picks[at] = axis->numbers[position] - 1;
+        part->picks[at] = numbers[positions[at]] - 1;
     }
-    for (int64_t i = 0; i < part->needed; i++) axis->numbers[part->positions[i]] = 0;
+    for (int i = 0; i < needed; i++) numbers[part->positions[i]] = 0;
+    part->needed = needed;
     return SATEEN_OK;
 }
 
