@@ -134,6 +134,7 @@ sateen_status sateen_file_read(sateen_file *file, sateen_context *ctx, double *o
     const sateen_grid *grid = &contents->info.header.grid;
     sateen_context host = {.threads = 1}; /* Reading on the CPU needs no more of a context. */
     if (!ctx) ctx = &host;
+    file->source.threads = ctx->threads;
     sateen_region region;
     SATEEN_TRY(
         sateen_region_check(ctx, grid, contents->cell_values, out, "out", layout, range, &region));

@@ -8,6 +8,9 @@
 #include <unistd.h>
 
 #include "runtime/error.h"
+#include "runtime/integer.h"
+
+enum { LEAST_PIECE_BYTES = 1 << 18 };
 
 sateen_status sateen_source_open(const char *path, sateen_source *source)
 {
@@ -45,18 +48,54 @@ sateen_status sateen_source_skip(sateen_source *source, int64_t bytes, const cha
     return SATEEN_OK;
 }
 
-sateen_status sateen_source_read(sateen_source *source, void *to, int64_t bytes, const char *what)
+/* Returns 0, a system's error number, or EOF. */
+static int read_piece(int descriptor, char *to, int64_t start, int64_t bytes)
 {
-    int64_t start = source->position;
-    SATEEN_TRY(sateen_source_skip(source, bytes, what));
+    for (int64_t done = 0; done < bytes;) {
+        ssize_t count = pread(descriptor, to + done, (size_t)(bytes - done), start + done);
+        if (count == 0) return EOF;
+        if (count < 0 && errno != EINTR) return errno;
+        if (count > 0) done += count;
+    }
+    return 0;
+}
+
+/* One thread cannot copy from the system's cache at the speed of memory. Each takes one stretch,
+ * which suits the system's reading ahead. */
+static int read_with_threads(const sateen_source *source, char *to, int64_t start, int64_t bytes)
+{
+    int pieces = (int)sateen_min(source->threads, bytes / LEAST_PIECE_BYTES);
+    int64_t piece_bytes = sateen_ceil_div(bytes, pieces);
+    int descriptor = fileno(source->stream), error = 0;
+#pragma omp parallel for num_threads(source->threads) schedule(static, 1)
+    for (int64_t at = 0; at < bytes; at += piece_bytes) {
+        int own = read_piece(descriptor, to + at, start + at, sateen_min(piece_bytes, bytes - at));
+#pragma omp critical(sateen_read_error)
+        if (own) error = own;
+    }
+    return error;
+}
+
+static int read_buffered(sateen_source *source, char *to, int64_t start, int64_t bytes)
+{
     bool in_place = source->stream_position == start;
     source->stream_position = -1;
     clearerr(source->stream);
     if ((!in_place && fseeko(source->stream, start, SEEK_SET) != 0) ||
         fread(to, 1, (size_t)bytes, source->stream) != (size_t)bytes)
-        return sateen_fail(SATEEN_IO, "%s",
-                           feof(source->stream) ? "the file was truncated while it was open"
-                                                : strerror(errno));
-    source->stream_position = source->position;
-    return SATEEN_OK;
+        return feof(source->stream) ? EOF : errno;
+    source->stream_position = start + bytes;
+    return 0;
+}
+
+sateen_status sateen_source_read(sateen_source *source, void *to, int64_t bytes, const char *what)
+{
+    int64_t start = source->position;
+    SATEEN_TRY(sateen_source_skip(source, bytes, what));
+    bool is_shared = source->threads > 1 && bytes / LEAST_PIECE_BYTES > 1;
+    int error = is_shared ? read_with_threads(source, to, start, bytes)
+                          : read_buffered(source, to, start, bytes);
+    if (error == 0) return SATEEN_OK;
+    return sateen_fail(SATEEN_IO, "%s",
+                       error == EOF ? "the file was truncated while it was open" : strerror(error));
 }

@@ -11,6 +11,7 @@ typedef struct {
     int64_t size;
     int64_t position;        /* Of the next read. Set it freely, from 0 to `size`. */
     int64_t stream_position; /* Seeking only when the two differ keeps short reads cheap. */
+    int threads;             /* That may share a long read. */
     char buffer[1 << 15];
 } sateen_source;
 

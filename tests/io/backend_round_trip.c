@@ -1,6 +1,7 @@
 /* Moving fields between files and arrays with ghosts, on every device. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "grid/box.h"
 #include "support/expansion.h"
@@ -120,10 +121,28 @@ static void slabs_must_come_in_order(void **state)
     sateen_free(*state, field.data);
 }
 
+static void a_long_read_notices_that_its_file_has_shrunk(void **state)
+{
+    uint64_t seed = 3;
+    sateen_field field = {.grid = {1, {0}, {1}, {1 << 16}}, .basis = {.ndim = 1, .order = 1}};
+    field.layout = sateen_grid_box(&field.grid, NULL);
+    free(expansion_randomize(*state, &field, &seed));
+    const char *path = folder_path("long.gkyl");
+    assert_ok(sateen_field_write(*state, &field, path, 0.0, 0));
+    sateen_file *file;
+    assert_ok(sateen_file_open(path, &file));
+    assert_int_equal(truncate(path, 1000000), 0);
+    assert_fails(sateen_file_read(file, *state, field.data, NULL, NULL), SATEEN_IO,
+                 "truncated while");
+    sateen_file_close(file);
+    sateen_free(*state, field.data);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fields_survive_a_file),
+        cmocka_unit_test(a_long_read_notices_that_its_file_has_shrunk),
         cmocka_unit_test(slabs_must_come_in_order),
     };
     return cmocka_run_group_tests(tests, test_context_setup, test_context_teardown);
