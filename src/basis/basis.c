@@ -117,7 +117,7 @@ enum { DEGREE_BITS = 4 };
 _Static_assert(SATEEN_MAX_ORDER < 1 << DEGREE_BITS, "a degree must fit its bits of a sort key");
 
 /* From the top: the total degree, the degrees from largest to smallest, the degrees reversed. */
-static uint64_t sort_key(const int *degrees, int ndim)
+static uint64_t sort_key(const int *degrees, int ndim, int order)
 {
     int occurrences[SATEEN_MAX_ORDER + 1] = {0};
     uint64_t key = 0;
@@ -125,7 +125,7 @@ static uint64_t sort_key(const int *degrees, int ndim)
         key += (uint64_t)degrees[j];
         occurrences[degrees[j]]++;
     }
-    for (int degree = SATEEN_MAX_ORDER; degree >= 0; degree--)
+    for (int degree = order; degree >= 0; degree--)
         for (int i = 0; i < occurrences[degree]; i++) key = key << DEGREE_BITS | (uint64_t)degree;
     for (int j = ndim - 1; j >= 0; j--) key = key << DEGREE_BITS | (uint64_t)degrees[j];
     return key;
@@ -142,14 +142,13 @@ static int sorted_modes(const sateen_basis *basis, uint8_t (*modes)[SATEEN_MAX_D
 {
     uint64_t keys[SATEEN_MAX_MODES];
     int count = 0, tuples = (int)power(basis->order + 1, basis->ndim);
+    int degrees[SATEEN_MAX_DIM + 1] = {0};
     for (int tuple = 0; tuple < tuples; tuple++) {
-        int degrees[SATEEN_MAX_DIM], superlinear = 0;
-        for (int j = 0, rest = tuple; j < basis->ndim; j++, rest /= basis->order + 1) {
-            degrees[j] = rest % (basis->order + 1);
-            if (degrees[j] >= 2) superlinear += degrees[j];
-        }
+        int superlinear = 0;
+        for (int j = 0; j < basis->ndim; j++) superlinear += degrees[j] >= 2 ? degrees[j] : 0;
         if (basis->type == SATEEN_BASIS_TENSOR || superlinear <= basis->order)
-            keys[count++] = sort_key(degrees, basis->ndim);
+            keys[count++] = sort_key(degrees, basis->ndim, basis->order);
+        for (int j = 0; ++degrees[j] > basis->order && j < basis->ndim; j++) degrees[j] = 0;
     }
     qsort(keys, (size_t)count, sizeof *keys, compare_keys);
     memset(modes, 0, (size_t)count * sizeof *modes);

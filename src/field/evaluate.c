@@ -71,7 +71,7 @@ static sateen_status evaluate_on_cpu(sateen_context *ctx, const sateen_basis *ba
     make_chain(basis, &chain);
     bool is_large = job->count * job->components >= WORK_WORTH_THREADS / (chain.modes + 16);
     int threads = is_large ? ctx->threads : 1;
-    size_t workspace_bytes = (size_t)sateen_round_up(chain.modes, 64) * SATEEN_WIDEST_VECTOR;
+    size_t workspace_bytes = (size_t)sateen_round_up(chain.modes, 64) * SATEEN_VECTOR_BYTES;
     void *workspaces;
     SATEEN_TRY(sateen_scratch(ctx, (size_t)threads * workspace_bytes, &workspaces));
     sateen_evaluation_kernel *evaluate = SATEEN_ISA_SELECT(ctx->isa, sateen_evaluate_points);
@@ -86,6 +86,14 @@ static sateen_status evaluate_on_cpu(sateen_context *ctx, const sateen_basis *ba
     return sateen_synchronize(ctx);
 }
 
+/* See kernels/evaluate.h. */
+static int staged_coefficients(const sateen_basis *basis)
+{
+    enum { MOST_UNSTAGED = 4, MOST_STAGED = 32 };
+    int modes = sateen_basis_size(basis);
+    return modes <= MOST_UNSTAGED ? 0 : (int)sateen_min(modes, MOST_STAGED);
+}
+
 /* This is done at every call, so it formats no numbers for the modes. */
 static void print_source(FILE *stream, const sateen_basis *basis)
 {
@@ -94,9 +102,9 @@ static void print_source(FILE *stream, const sateen_basis *basis)
     int modes = sateen_basis_size(basis);
     fprintf(stream,
             "#include \"runtime/cuda/kernels/prelude.h\"\n"
-            "#define NDIM %d\n#define MODES %d\n#define DEGREE %d\n"
+            "#define NDIM %d\n#define MODES %d\n#define DEGREE %d\n#define STAGED %d\n"
             "SATEEN_TABLE char degrees[MODES][NDIM + 1] = {",
-            basis->ndim, modes, highest_degree(basis));
+            basis->ndim, modes, highest_degree(basis), staged_coefficients(basis));
     for (int k = 0; k < modes; k++) {
         char row[SATEEN_MAX_DIM + 3] = {'"'};
         for (int j = 0; j < basis->ndim; j++) row[1 + j] = (char)('a' + degrees[k][j]);
@@ -118,8 +126,10 @@ static sateen_status evaluate_on_gpu(sateen_context *ctx, const sateen_basis *ba
     SATEEN_TRY(sateen_text_open(&source));
     print_source(source.stream, basis);
     SATEEN_TRY(sateen_text_close(&source));
+    int shared_bytes =
+        SATEEN_EVALUATION_THREADS * (staged_coefficients(basis) | 1) * (int)sizeof(double);
     sateen_status status = sateen_field_launch(
-        ctx, source.data, "evaluate", SATEEN_EVALUATION_THREADS, 0,
+        ctx, source.data, "evaluate", SATEEN_EVALUATION_THREADS, shared_bytes,
         sateen_ceil_div(job->count * job->components, SATEEN_EVALUATION_THREADS), job);
     free(source.data);
     *inside = !*job->outside;

@@ -21,10 +21,8 @@ typedef struct {
     sateen_mode_step steps[SATEEN_MAX_MODES];
 } sateen_mode_chain;
 
-/* A thread's workspace holds one vector of this many bytes for each mode. */
-enum { SATEEN_WIDEST_VECTOR = 64 };
-
-/* Evaluates the points from `begin` to `end`. Returns false if one is outside. */
+/* Evaluates the points from `begin` to `end`. Returns false if one is outside. The
+ * workspace holds a vector for each mode. */
 typedef bool sateen_evaluation_kernel(const sateen_evaluation *job, const sateen_mode_chain *chain,
                                       int64_t begin, int64_t end, void *workspace);
 SATEEN_ISA_DECLARE(sateen_evaluation_kernel, sateen_evaluate_points);

@@ -3,7 +3,7 @@
 #include "runtime/integer.h"
 #include "runtime/simd.h"
 
-enum { BATCH = 64, LINE_VALUES = 8, MOST_PREFETCHED_VALUES = 64 };
+enum { BATCH = 64, MOST_PREFETCHED_VALUES = 64 };
 
 typedef struct {
     const double *cells[BATCH];
@@ -22,7 +22,8 @@ static bool locate_batch(const sateen_evaluation *job, const sateen_mode_chain *
         for (int j = 0; j < ndim; j++)
             if (!sateen_locate(&job->axes[j], point[j], &offset, &batch->xi[j][i])) return false;
         const double *cell = batch->cells[i] = job->data + offset;
-        for (int64_t k = 0; k < prefetched; k += LINE_VALUES) __builtin_prefetch(cell + k, 0, 2);
+        for (int64_t k = 0; k < prefetched; k += SATEEN_LINE_DOUBLES)
+            __builtin_prefetch(cell + k, 0, 2);
         __builtin_prefetch(cell + prefetched - 1, 0, 2);
     }
     return true;

@@ -3,12 +3,16 @@
 #define SATEEN_FIELD_FIELD_H
 
 #include "field/window.h"
+#include "runtime/isa.h"
 #include "sateen/field.h"
 
 static inline int64_t sateen_field_components(const sateen_field *field)
 {
     return field->components ? field->components : 1;
 }
+
+/* Of the widest instruction set, for workspaces that serve any. */
+enum { SATEEN_VECTOR_BYTES = SATEEN_MOST_LANES * sizeof(double) };
 
 /* Checks that a grid, a basis and a count of components (0 means 1) belong together, and gives the
  * doubles in a cell. A NULL basis stands for plain values. */

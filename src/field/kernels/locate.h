@@ -38,6 +38,6 @@ typedef struct {
     int *outside; /* A kernel sets this if it meets a point outside. */
 } sateen_evaluation;
 
-enum { SATEEN_EVALUATION_THREADS = 128 };
+enum { SATEEN_EVALUATION_THREADS = 64 };
 
 #endif
