@@ -1,6 +1,9 @@
 #include "field/cells.h"
 
+#include <stdlib.h>
+
 #include "runtime/float_mode.h"
+#include "runtime/text.h"
 
 enum { MOST_MATRIX_BYTES = 16 << 20, MOST_BLOCKS = 1 << 16, CELLS_WORTH_THREADS = 256 };
 
@@ -19,6 +22,24 @@ static sateen_status check_record(void *owner)
     runner->common.record->fault.kind = 0;
     SATEEN_TRY(sateen_zero(runner->ctx, runner->common.claim, sizeof(int)));
     return explain(runner, &record);
+}
+
+static sateen_status compile(sateen_cell_runner *runner, const char *definitions)
+{
+    const sateen_cell_work *work = runner->work;
+    sateen_text source;
+    SATEEN_TRY(sateen_text_open(&source));
+    sateen_algebra_define(source.stream, &runner->common.algebra);
+    fprintf(source.stream, "%s#include \"%s\"\n", definitions, work->header);
+    if (work->function_name)
+        fprintf(source.stream,
+                "#define JOB %s\n#define FUNCTION %s\n#include \"field/kernels/cells.cu\"\n",
+                work->job_type, work->function_name);
+    SATEEN_TRY(sateen_text_close(&source));
+    sateen_status status =
+        sateen_cuda_module_acquire(runner->ctx->cuda, source.data, &runner->module);
+    free(source.data);
+    return status;
 }
 
 static sateen_status prepare_gpu(sateen_cell_runner *runner, const char *definitions)
@@ -40,16 +61,8 @@ static sateen_status prepare_gpu(sateen_cell_runner *runner, const char *definit
         SATEEN_TRY(sateen_alloc(ctx, (size_t)runner->most_blocks * block_bytes,
                                 (void **)&algebra->matrices));
     }
-    char source[1024];
-    size_t length = (size_t)snprintf(
-        source, sizeof source,
-        "%s#define CDIM %d\n#define MODES %d\n#define LINEAR %d\n#include \"%s\"\n", definitions,
-        algebra->cdim, algebra->modes, algebra->is_linear, work->header);
-    if (!work->function_name) return sateen_cuda_module_acquire(ctx->cuda, source, &runner->module);
-    snprintf(source + length, sizeof source - length,
-             "#define JOB %s\n#define FUNCTION %s\n#include \"field/kernels/cells.cu\"\n",
-             work->job_type, work->function_name);
-    SATEEN_TRY(sateen_cuda_module_acquire(ctx->cuda, source, &runner->module));
+    SATEEN_TRY(compile(runner, definitions));
+    if (!work->function_name) return SATEEN_OK;
     return sateen_cuda_kernel_find(ctx->cuda, runner->module, "each_cell", SATEEN_CELL_THREADS, 0,
                                    &runner->kernel);
 }

@@ -2,9 +2,7 @@
 #ifndef SATEEN_FIELD_CELLS_H
 #define SATEEN_FIELD_CELLS_H
 
-#include <stdio.h>
-
-#include "field/field.h"
+#include "field/algebra.h"
 #include "field/kernels/cells.h"
 #include "sateen/weak.h"
 
@@ -28,19 +26,6 @@ typedef struct {
     char text[160];
 } sateen_place;
 sateen_place sateen_place_of(const sateen_grid *grid, const int64_t *index);
-
-/* A copy of host bytes in the context's memory, for sateen_free(). */
-sateen_status sateen_alloc_copy(sateen_context *ctx, const void *host, size_t bytes, void **out);
-
-/* The tables of a configuration basis, in the context's memory. Release them even on failure. */
-sateen_status sateen_algebra_create(sateen_context *ctx, const sateen_basis *basis,
-                                    bool probes_inside, sateen_algebra *out);
-void sateen_algebra_release(sateen_context *ctx, sateen_algebra *algebra);
-
-/* Multiplies a phase field in place by `first` and then by `second`, unless NULL, in one pass. */
-sateen_status sateen_weak_scale(sateen_weak *plan, const sateen_field *first,
-                                const sateen_field *second, const sateen_field *field,
-                                const sateen_box *range);
 
 typedef struct {
     /* Under src/, the header with a job type and the function that a kernel calls on it. Without

@@ -1,19 +1,24 @@
-/* The CPU's kernels for weak products and quotients. */
+/* What weak products of configuration fields and of phase fields have in common. */
 #ifndef SATEEN_FIELD_WEAK_H
 #define SATEEN_FIELD_WEAK_H
 
-#include "field/kernels/weak.h"
-#include "runtime/isa.h"
+#include "field/cells.h"
 
-/* Tasks count the parts of all cells. The workspace holds one of the widest vectors a phase mode.
- */
-typedef void sateen_product_kernel(const sateen_phase_product *job, int64_t task, void *workspace);
-SATEEN_ISA_DECLARE(sateen_product_kernel, sateen_multiply_part);
+/* The checked arrays of one operation. */
+typedef struct {
+    sateen_grid grid; /* This and the range are of configuration space. */
+    sateen_box range;
+    sateen_region factor, field, out;
+} sateen_weak_operands;
 
-/* Does the configuration cells from `begin` to `end`, and returns the first fault. The workspace
- * holds modes * (modes + 3) of the widest vectors. */
-typedef sateen_cell_record sateen_weak_kernel(const sateen_weak_job *job, int64_t begin,
-                                              int64_t end, void *workspace);
-SATEEN_ISA_DECLARE(sateen_weak_kernel, sateen_weak_cells);
+static inline sateen_cell_array sateen_region_cells(const sateen_region *region, int cdim)
+{
+    return sateen_cell_array_of(region->data, &region->layout, cdim, region->cell_values);
+}
+
+/* Multiplies a phase field in place by `first` and then by `second`, unless NULL, in one pass. */
+sateen_status sateen_weak_scale(sateen_weak *plan, const sateen_field *first,
+                                const sateen_field *second, const sateen_field *field,
+                                const sateen_box *range);
 
 #endif

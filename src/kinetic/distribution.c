@@ -17,6 +17,17 @@ sateen_status sateen_plan_integrand(sateen_context *ctx, const sateen_grid *grid
     return status;
 }
 
+sateen_status sateen_project_cells(sateen_projection *projection, const sateen_run_options *options,
+                                   const sateen_field *out, const sateen_box *range)
+{
+    sateen_box cells = sateen_phase_box(&out->grid, range);
+    sateen_run_options placed = *options;
+    placed.out = out->data;
+    placed.layout = &out->layout;
+    placed.range = &cells;
+    return sateen_projection_run(projection, &placed);
+}
+
 static sateen_status plan_function(sateen_distribution *plan,
                                    const sateen_distribution_options *options)
 {
@@ -90,12 +101,11 @@ sateen_status sateen_distribution_run(sateen_distribution *plan,
     if (plan->maxwellian) return sateen_maxwellian_run(plan, &opt, &out, &range);
     if (opt.moments)
         return sateen_fail(SATEEN_INVALID, "moments are given, but the plan has a function");
-    sateen_box cells = sateen_phase_box(&species->grid, &range);
-    SATEEN_TRY(sateen_projection_run(plan->projection,
-                                     SATEEN_RUN_OPTIONS(.out = out.data, .layout = &out.layout,
-                                                        .range = &cells, .time = opt.time,
-                                                        .parameter_count = opt.parameter_count,
-                                                        .parameters = opt.parameters)));
+    SATEEN_TRY(sateen_project_cells(plan->projection,
+                                    SATEEN_RUN_OPTIONS(.time = opt.time,
+                                                       .parameter_count = opt.parameter_count,
+                                                       .parameters = opt.parameters),
+                                    &out, &range));
     if (!plan->product) return SATEEN_OK;
     return sateen_weak_scale(plan->product, sateen_species_geometry(species, SATEEN_PART_BMAG),
                              sateen_species_geometry(species, SATEEN_PART_JACOBGEO), &out, &range);

@@ -2,6 +2,7 @@
 #ifndef SATEEN_KINETIC_DISTRIBUTION_H
 #define SATEEN_KINETIC_DISTRIBUTION_H
 
+#include "field/weak.h"
 #include "kinetic/species.h"
 
 typedef struct sateen_maxwellian sateen_maxwellian;
@@ -21,7 +22,11 @@ sateen_status sateen_plan_integrand(sateen_context *ctx, const sateen_grid *grid
                                     const sateen_basis *basis, const int *points,
                                     sateen_function *function, sateen_projection **out);
 
-/* Sets the plan's last three members. Destroy the plan even on failure. */
+/* Projects a range of configuration cells, with the time and parameters of `options`. */
+sateen_status sateen_project_cells(sateen_projection *projection, const sateen_run_options *options,
+                                   const sateen_field *out, const sateen_box *range);
+
+/* Sets the plan's members from `projection` on. Destroy the plan even on failure. */
 sateen_status sateen_maxwellian_create(sateen_distribution *plan,
                                        const sateen_distribution_options *options);
 void sateen_maxwellian_destroy(sateen_maxwellian *maxwellian);

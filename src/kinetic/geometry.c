@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "basis/kernels/legendre.h"
 #include "kinetic/integrand.h"
 #include "kinetic/source.h"
 
@@ -17,23 +16,15 @@ static sateen_place place_in(const sateen_field *field, int64_t cell)
 /* The modes at the points that cut a cell into `order` equal parts in each direction. */
 typedef struct {
     int side, count, modes;
-    double values[SATEEN_MOST_SPECIES_MODES][SATEEN_MOST_SPECIES_MODES];
+    double values[SATEEN_MOST_SPECIES_MODES * SATEEN_MOST_SPECIES_MODES]; /* [mode][point] */
 } lattice;
 
 static void make_lattice(const sateen_basis *basis, lattice *out)
 {
-    uint8_t degrees[SATEEN_MOST_SPECIES_MODES][SATEEN_MAX_DIM];
-    sateen_basis_modes(basis, degrees);
-    *out = (lattice){.side = basis->order + 1, .count = 1, .modes = sateen_basis_size(basis)};
-    for (int j = 0; j < basis->ndim; j++) out->count *= out->side;
-    for (int point = 0; point < out->count; point++) {
-        for (int k = 0; k < out->modes; k++) out->values[point][k] = 1.0;
-        for (int j = 0, rest = point; j < basis->ndim; j++, rest /= out->side) {
-            double legendre[SATEEN_MAX_ORDER + 1];
-            sateen_legendre(basis->order, 2.0 * (rest % out->side) / basis->order - 1.0, legendre);
-            for (int k = 0; k < out->modes; k++) out->values[point][k] *= legendre[degrees[k][j]];
-        }
-    }
+    int side = basis->order + 1;
+    *out = (lattice){side, sateen_cube_size(side, basis->ndim), sateen_basis_size(basis), {0}};
+    sateen_tabulate_modes(basis, side, (const double[]){-1, side == 3 ? 0 : 1, 1}, out->count,
+                          out->values);
 }
 
 static double value_at(const lattice *points, const sateen_field *field, int64_t cell,
@@ -41,7 +32,8 @@ static double value_at(const lattice *points, const sateen_field *field, int64_t
 {
     const double *expansion = field->data + (cell * field->components + component) * points->modes;
     double value = 0.0;
-    for (int k = 0; k < points->modes; k++) value += points->values[point][k] * expansion[k];
+    for (int k = 0; k < points->modes; k++)
+        value += points->values[k * points->count + point] * expansion[k];
     return value;
 }
 
@@ -78,7 +70,7 @@ static sateen_status check_positive(const char *what, const sateen_field *field)
     lattice points;
     make_lattice(&field->basis, &points);
     for (int64_t cell = 0; cell < sateen_box_volume(&field->layout); cell++) {
-        double average = field->data[cell * points.modes] * points.values[0][0], lowest = average;
+        double average = field->data[cell * points.modes] * points.values[0], lowest = average;
         for (int point = 0; point < points.count; point++)
             lowest = fmin(lowest, value_at(&points, field, cell, 0, point));
         if (average > 0 && lowest >= -1e-12 * average) continue;

@@ -15,7 +15,9 @@ static sateen_node is_positive(sateen_graph *graph, sateen_node a)
     return sateen_binary(graph, SATEEN_OP_LESS, sateen_constant(graph, 0.0), a);
 }
 
-const char *const sateen_first_cell_names[] = {"first cell 0", "first cell 1", "first cell 2"};
+/* A Maxwellian's parameters are known only in the range of a run. So the functions that read them
+ * take that range's first cell under these names, one for each configuration direction. */
+static const char *const first_cell_names[] = {"first cell 0", "first cell 1", "first cell 2"};
 
 sateen_directions sateen_constant_directions(const sateen_function *function, int component)
 {
@@ -51,7 +53,7 @@ static sateen_node parameter_value(sateen_graph *graph, const sateen_local_field
 {
     sateen_node cell[SATEEN_MAX_DIM] = {0};
     for (int j = 0; j < SATEEN_MAX_CDIM; j++)
-        cell[j] = sateen_named_parameter(graph, sateen_first_cell_names[j]);
+        cell[j] = sateen_named_parameter(graph, first_cell_names[j]);
     return local_value(graph, field, component, cell);
 }
 
@@ -273,4 +275,13 @@ sateen_status sateen_factor_integrand(const sateen_species *species,
     sateen_node value = add_factor(graph, species, &nodes, velocity, species->cdim);
     function->outputs[0] = velocity == 0 ? times(graph, nodes.amplitude, value) : value;
     return sateen_function_finish(function, SATEEN_OK, out);
+}
+
+sateen_run_options sateen_maxwellian_options(const sateen_box *range,
+                                             sateen_parameter parameters[SATEEN_MAX_CDIM])
+{
+    for (int j = 0; j < SATEEN_MAX_CDIM; j++)
+        parameters[j] =
+            (sateen_parameter){first_cell_names[j], j < range->ndim ? (double)range->begin[j] : 0};
+    return *SATEEN_RUN_OPTIONS(.parameter_count = SATEEN_MAX_CDIM, .parameters = parameters);
 }

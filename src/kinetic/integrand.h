@@ -11,10 +11,6 @@ sateen_directions sateen_constant_directions(const sateen_function *function, in
 sateen_node sateen_geometry_value(sateen_graph *graph, const sateen_local_field *field,
                                   int component);
 
-/* A Maxwellian's parameters are known only in the range of a run. So the functions that read them
- * take that range's first cell under these names, one for each configuration direction. */
-extern const char *const sateen_first_cell_names[SATEEN_MAX_CDIM];
-
 /* J_v f at the mapped coordinates, times B and J if `folds`. */
 sateen_status sateen_function_integrand(const sateen_species *species, const sateen_function *f,
                                         bool folds, sateen_function **out);
@@ -35,5 +31,10 @@ sateen_status sateen_maxwellian_integrand(const sateen_species *species,
 sateen_status sateen_factor_integrand(const sateen_species *species,
                                       const sateen_local_field *parameters, int velocity,
                                       sateen_function **out);
+
+/* What a plan of either of those two functions needs to run within a range of configuration cells.
+ * The result points to `parameters`. */
+sateen_run_options sateen_maxwellian_options(const sateen_box *range,
+                                             sateen_parameter parameters[SATEEN_MAX_CDIM]);
 
 #endif

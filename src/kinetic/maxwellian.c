@@ -1,24 +1,17 @@
 /* Maxwellians, with their density rescaled and optionally all moments corrected.
  *
- * Both need the moments of a projected Maxwellian. Where weak products fold and the Maxwellian is a
- * product of one factor for each velocity, those come from the factors' small projections, and the
- * array is written once, at the end. Otherwise each pass projects into the array and sweeps it. */
+ * Both need the moments of a projected Maxwellian. Where it is a product of one factor for each
+ * velocity, those come from the factors, and the array is written only at the end. Otherwise each
+ * pass projects into the array and sweeps it. */
 #include "kinetic/kernels/maxwellian.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "kinetic/distribution.h"
+#include "kinetic/factors.h"
 #include "kinetic/integrand.h"
-#include "kinetic/sweep.h"
 
-enum { DEFAULT_PASSES = 100, CPU_FACTOR_BYTES_A_THREAD = 1 << 19, MOST_FACTOR_BYTES = 24 << 20 };
-
-typedef struct {
-    sateen_field field; /* Its layout is set for each slab. */
-    sateen_projection *projection;
-    int64_t slab_cells; /* Of configuration space. */
-} velocity_factor;
+enum { DEFAULT_PASSES = 100 };
 
 struct sateen_maxwellian {
     sateen_context *ctx;
@@ -26,10 +19,10 @@ struct sateen_maxwellian {
     sateen_box range; /* Of the latest run. */
     sateen_projection *profiles;
     sateen_field input, target, guess, ratio, settled; /* Each owns its data. */
-    velocity_factor factors[3];
+    bool has_factors;
+    sateen_factor factors[3];
     double *factor_memory;
-    int64_t factor_bytes;
-    sateen_sweep sweeps[3];
+    sateen_sweep sweep; /* Of the whole array, if there are no factors. */
     sateen_cell_runner runner;
     sateen_maxwellian_job job;
 };
@@ -148,41 +141,6 @@ static sateen_status allocate_fields(const sateen_species *species, sateen_maxwe
     return allocate(species, &self->settled, &job->settled);
 }
 
-static sateen_status plan_factor(const sateen_distribution *plan, const sateen_local_field *guess,
-                                 int velocity)
-{
-    const sateen_species *species = plan->species;
-    sateen_maxwellian *self = plan->maxwellian;
-    velocity_factor *factor = &self->factors[velocity];
-    int cdim = species->cdim, direction = cdim + velocity;
-    sateen_grid *grid = &factor->field.grid;
-    *grid = sateen_grid_directions(&species->grid, 0, cdim + 1);
-    grid->lower[cdim] = species->grid.lower[direction];
-    grid->upper[cdim] = species->grid.upper[direction];
-    grid->cells[cdim] = species->grid.cells[direction];
-    bool is_quadratic = sateen_basis_degree(&species->basis, direction) == 2;
-    sateen_basis *basis = &factor->field.basis;
-    *basis =
-        (sateen_basis){is_quadratic ? SATEEN_BASIS_HYBRID : SATEEN_BASIS_TENSOR, cdim + 1, 1, cdim};
-
-    int64_t cell_bytes = grid->cells[cdim] * sateen_basis_size(basis) * (int64_t)sizeof(double);
-    int64_t budget = self->ctx->cuda
-                         ? MOST_FACTOR_BYTES
-                         : sateen_min((int64_t)self->ctx->threads * CPU_FACTOR_BYTES_A_THREAD,
-                                      MOST_FACTOR_BYTES);
-    factor->slab_cells =
-        sateen_max(sateen_min(budget / cell_bytes, sateen_box_volume(&species->block)), 1);
-    self->factor_bytes = sateen_max(self->factor_bytes, factor->slab_cells * cell_bytes);
-
-    int points[SATEEN_MAX_DIM] = {2, 2, 2};
-    points[cdim] = plan->points[direction];
-    sateen_function *integrand;
-    SATEEN_TRY(sateen_factor_integrand(species, guess, velocity, &integrand));
-    SATEEN_TRY(
-        sateen_plan_integrand(self->ctx, grid, basis, points, integrand, &factor->projection));
-    return sateen_sweep_init_factor(&self->sweeps[velocity], species, basis, velocity);
-}
-
 /* What the pieces of a plan are made from. Each has its own kernels, which a GPU compiles at once.
  */
 typedef struct {
@@ -191,7 +149,7 @@ typedef struct {
     sateen_local_field guess, ratio;
 } blueprint;
 
-enum { PIECE_STEPS, PIECE_ARRAY, PIECE_PROFILES, PIECE_FIRST_SWEEP };
+enum { PIECE_STEPS, PIECE_ARRAY, PIECE_PROFILES, PIECE_PRODUCT, PIECE_FIRST_SWEEP };
 
 static sateen_status plan_piece(void *argument, int piece)
 {
@@ -207,8 +165,8 @@ static sateen_status plan_piece(void *argument, int piece)
                                        &work, definitions);
     }
     if (piece == PIECE_ARRAY) {
-        SATEEN_TRY(sateen_maxwellian_integrand(
-            species, &from->guess, self->job.factors ? &from->ratio : NULL, &integrand));
+        SATEEN_TRY(sateen_maxwellian_integrand(species, &from->guess,
+                                               plan->folds ? &from->ratio : NULL, &integrand));
         return sateen_plan_integrand(self->ctx, &species->grid, &species->basis, plan->points,
                                      integrand, &plan->projection);
     }
@@ -219,9 +177,12 @@ static sateen_status plan_piece(void *argument, int piece)
         return sateen_plan_integrand(self->ctx, &self->input.grid, &self->input.basis, plan->points,
                                      integrand, &self->profiles);
     }
-    if (self->job.factors) return plan_factor(plan, &from->guess, piece - PIECE_FIRST_SWEEP);
-    SATEEN_TRY(sateen_weak_create(self->ctx, &species->basis, &plan->product));
-    return sateen_sweep_init(&self->sweeps[0], species);
+    if (piece == PIECE_PRODUCT)
+        return plan->folds ? SATEEN_OK
+                           : sateen_weak_create(self->ctx, &species->basis, &plan->product);
+    if (!self->has_factors) return sateen_sweep_init(&self->sweep, species);
+    int velocity = piece - PIECE_FIRST_SWEEP;
+    return sateen_factor_init(&self->factors[velocity], plan, &from->guess, velocity);
 }
 
 static sateen_status plan_pieces(sateen_maxwellian *self, blueprint *from)
@@ -230,13 +191,18 @@ static sateen_status plan_pieces(sateen_maxwellian *self, blueprint *from)
     SATEEN_TRY(sateen_field_array_create(ctx, self->corrects ? &self->guess : &self->target,
                                          &from->guess.array));
     SATEEN_TRY(sateen_field_array_create(ctx, &self->ratio, &from->ratio.array));
-    int count = PIECE_FIRST_SWEEP + (self->job.factors ? self->job.factors : 1);
+    const sateen_species *species = from->plan->species;
+    int count = PIECE_FIRST_SWEEP + (self->has_factors ? species->vdim : 1);
     if (ctx->cuda)
         SATEEN_TRY(sateen_cuda_build_together(ctx->cuda, ctx->threads, count, plan_piece, from));
     for (int piece = 0; !ctx->cuda && piece < count; piece++) SATEEN_TRY(plan_piece(from, piece));
-    for (int j = 0; j < 3; j++) self->job.sums[j] = self->sweeps[j].job.sums;
-    if (!self->job.factors) return SATEEN_OK;
-    return sateen_alloc(ctx, (size_t)self->factor_bytes, (void **)&self->factor_memory);
+    self->job.sums = self->sweep.job.sums;
+    if (!self->has_factors) return SATEEN_OK;
+    self->job.factors = sateen_factor_sums_of(species, self->factors);
+    int64_t bytes = 0;
+    for (int j = 0; j < species->vdim; j++)
+        bytes = sateen_max(bytes, sateen_factor_bytes(&self->factors[j]));
+    return sateen_alloc(ctx, (size_t)bytes, (void **)&self->factor_memory);
 }
 
 /* A neutral's density takes on the directions of J, and the correction mixes those of everything.
@@ -282,12 +248,12 @@ sateen_status sateen_maxwellian_create(sateen_distribution *plan,
     if (!self) return sateen_fail(SATEEN_NO_MEMORY, "cannot allocate a plan");
     self->ctx = species->ctx;
     self->corrects = options->correct != 0;
-    bool separates = plan->folds && !sateen_species_has(species, SATEEN_PART_INVERSE_METRIC);
+    self->has_factors = sateen_has_factors(plan);
+    plan->folds &= self->has_factors; /* Else the ratio is known only after the array. */
     self->job =
         (sateen_maxwellian_job){.kinetics = species->kinetics,
                                 .temperatures = temperatures,
                                 .has_checks = options->density != NULL,
-                                .factors = separates ? species->vdim : 0,
                                 .tolerance = options->tolerance ? options->tolerance : 1e-12};
     self->job.max_passes = options->max_passes ? options->max_passes : DEFAULT_PASSES;
     SATEEN_TRY(allocate_fields(species, self));
@@ -299,10 +265,8 @@ void sateen_maxwellian_destroy(sateen_maxwellian *maxwellian)
     if (!maxwellian) return;
     sateen_cell_runner_release(&maxwellian->runner);
     sateen_projection_destroy(maxwellian->profiles);
-    for (int j = 0; j < 3; j++) {
-        sateen_projection_destroy(maxwellian->factors[j].projection);
-        sateen_sweep_release(&maxwellian->sweeps[j]);
-    }
+    for (int j = 0; j < 3; j++) sateen_factor_release(&maxwellian->factors[j]);
+    sateen_sweep_release(&maxwellian->sweep);
     sateen_free(maxwellian->ctx, maxwellian->factor_memory);
     sateen_free(maxwellian->ctx, maxwellian->settled.data);
     sateen_free(maxwellian->ctx, maxwellian->ratio.data);
@@ -355,47 +319,31 @@ static sateen_status project_profiles(sateen_maxwellian *self,
                        sateen_last_error());
 }
 
-static sateen_status project(sateen_projection *projection, const sateen_field *out,
-                             const sateen_box *range)
+static sateen_status sweep_factors(const sateen_maxwellian *self)
 {
-    sateen_box cells = sateen_phase_box(&out->grid, range);
-    sateen_parameter first_cell[SATEEN_MAX_CDIM];
-    for (int j = 0; j < SATEEN_MAX_CDIM; j++)
-        first_cell[j] = (sateen_parameter){sateen_first_cell_names[j], (double)cells.begin[j]};
-    return sateen_projection_run(
-        projection,
-        SATEEN_RUN_OPTIONS(.out = out->data, .layout = &out->layout, .range = &cells,
-                           .parameter_count = SATEEN_MAX_CDIM, .parameters = first_cell));
-}
-
-static sateen_status sweep_factor(sateen_maxwellian *self, int velocity)
-{
-    const velocity_factor *factor = &self->factors[velocity];
-    sateen_field field = factor->field;
-    field.data = self->factor_memory;
-    for (int64_t i = 0; i < sateen_box_slab_count(&self->range, factor->slab_cells); i++) {
-        sateen_box slab = sateen_box_slab(&self->range, factor->slab_cells, i);
-        field.layout = sateen_phase_box(&field.grid, &slab);
-        SATEEN_TRY(project(factor->projection, &field, &slab));
-        SATEEN_TRY(sateen_sweep_run(&self->sweeps[velocity], &field, &slab,
-                                    sateen_box_offset(&self->range, slab.begin)));
-    }
+    for (int j = 0; j < self->job.factors.count; j++)
+        SATEEN_TRY(sateen_factor_sweep(&self->factors[j], &self->range, self->factor_memory));
     return SATEEN_OK;
 }
 
-/* Finds the ratio for the present guess. Without factors, the array is multiplied by it too, and
- * then by `jacobgeo` unless that is NULL. */
-static sateen_status rescale(const sateen_distribution *plan, const sateen_field *out,
-                             const sateen_field *jacobgeo)
+/* Writes the Maxwellian of the present guess, rescaled, and times `jacobgeo` unless that is NULL.
+ */
+static sateen_status write_array(const sateen_distribution *plan, const sateen_field *out,
+                                 const sateen_field *jacobgeo)
 {
     sateen_maxwellian *self = plan->maxwellian;
-    if (self->job.factors) {
-        for (int j = 0; j < self->job.factors; j++) SATEEN_TRY(sweep_factor(self, j));
-        return run_step(self, SATEEN_STEP_RESCALE);
+    sateen_parameter parameters[SATEEN_MAX_CDIM];
+    sateen_run_options options = sateen_maxwellian_options(&self->range, parameters);
+    if (self->has_factors) {
+        SATEEN_TRY(sweep_factors(self));
+        SATEEN_TRY(run_step(self, SATEEN_STEP_RESCALE));
     }
-    SATEEN_TRY(project(plan->projection, out, &self->range));
-    SATEEN_TRY(sateen_sweep_run(&self->sweeps[0], out, &self->range, 0));
-    SATEEN_TRY(run_step(self, SATEEN_STEP_RESCALE));
+    SATEEN_TRY(sateen_project_cells(plan->projection, &options, out, &self->range));
+    if (plan->folds) return SATEEN_OK;
+    if (!self->has_factors) {
+        SATEEN_TRY(sateen_sweep_run(&self->sweep, out, &self->range, 0));
+        SATEEN_TRY(run_step(self, SATEEN_STEP_RESCALE));
+    }
     return sateen_weak_scale(plan->product, &self->ratio, jacobgeo, out, &self->range);
 }
 
@@ -404,9 +352,8 @@ static sateen_status correct(const sateen_distribution *plan, const sateen_field
 {
     sateen_maxwellian *self = plan->maxwellian;
     for (bool is_unsettled = true; is_unsettled;) {
-        SATEEN_TRY(rescale(plan, out, NULL));
-        if (!self->job.factors)
-            SATEEN_TRY(sateen_sweep_run(&self->sweeps[0], out, &self->range, 0));
+        SATEEN_TRY(self->has_factors ? sweep_factors(self) : write_array(plan, out, NULL));
+        if (!self->has_factors) SATEEN_TRY(sateen_sweep_run(&self->sweep, out, &self->range, 0));
         SATEEN_TRY(sateen_scratch(self->ctx, sizeof(int), (void **)&self->job.unsettled));
         *self->job.unsettled = 0;
         self->job.passes++;
@@ -429,8 +376,7 @@ sateen_status sateen_maxwellian_run(const sateen_distribution *plan,
     SATEEN_TRY(run_step(self, SATEEN_STEP_START));
     if (self->corrects) SATEEN_TRY(correct(plan, out));
     const sateen_field *jacobgeo = sateen_species_geometry(plan->species, SATEEN_PART_JACOBGEO);
-    SATEEN_TRY(rescale(plan, out, plan->species->kinetics.is_gyrokinetic ? jacobgeo : NULL));
-    return self->job.factors ? project(plan->projection, out, range) : SATEEN_OK;
+    return write_array(plan, out, plan->species->kinetics.is_gyrokinetic ? jacobgeo : NULL);
 }
 
 sateen_status sateen_maxwellian_examine(const sateen_distribution *plan,

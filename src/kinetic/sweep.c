@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kinetic/kernels/factors.h"
 #include "runtime/text.h"
 
 enum { MOST_TERMS = 28, CPU_SEGMENT_BYTES = 1 << 14, VALUES_WORTH_THREADS = 1 << 15 };
@@ -14,6 +15,7 @@ typedef struct {
     const sateen_basis *basis;
     const sateen_velocity_axis *axes[3]; /* NULL for a direction that is not there. */
     int monomials;
+    bool is_cube; /* Whether it sweeps a factor at order 2, as kernels/factors.h describes. */
     uint8_t powers[SATEEN_MOST_MONOMIALS][3];
     uint8_t degrees[SATEEN_MOST_PHASE_MODES][4]; /* The last column marks the modes in use. */
     sateen_sweep_term terms[MOST_TERMS];
@@ -79,10 +81,11 @@ static void list_terms(sateen_sweep *sweep, sweep_shape *shape)
             uint8_t *degrees = shape->degrees[k];
             if (degrees[0] > powers[0] || degrees[1] > powers[1] || degrees[2] > powers[2])
                 continue;
+            if (shape->is_cube && (degrees[2] == 2) != (m == SATEEN_CURVED_SUM)) continue;
             shape->used_modes += !degrees[3];
             degrees[3] = 1;
-            int own = 0;
-            while (memcmp(phase[k], own_modes[own], cdim) != 0) own++;
+            int own = shape->is_cube ? sateen_cube_place(3, (int)cdim, phase[k]) : 0;
+            while (!shape->is_cube && memcmp(phase[k], own_modes[own], cdim) != 0) own++;
             term_for(shape, m, k, &job->term_count)->modes[own] = k;
         }
         shape->first_terms[m + 1] = job->term_count;
@@ -170,7 +173,8 @@ static sateen_status prepare(sateen_sweep *sweep, const sateen_species *species,
     sweep->species = species;
     sweep->vdim = shape->basis->ndim - species->cdim;
     job->modes = sateen_basis_size(shape->basis);
-    job->configuration_modes = sateen_basis_size(&species->configuration_basis);
+    job->configuration_modes = shape->is_cube ? sateen_cube_size(3, species->cdim)
+                                              : sateen_basis_size(&species->configuration_basis);
     job->sums.monomials = shape->monomials;
     for (int j = 0; j < 3; j++) job->extent[j] = shape->axes[j] ? shape->axes[j]->cells : 1;
     SATEEN_TRY(upload_weights(sweep, shape));
@@ -203,8 +207,9 @@ sateen_status sateen_sweep_init_factor(sateen_sweep *sweep, const sateen_species
 {
     sweep_shape shape = {.basis = basis,
                          .axes[2] = &species->axes[velocity],
-                         .monomials = 3,
-                         .powers = {{0, 0, 0}, {0, 0, 1}, {0, 0, 2}}};
+                         .monomials = basis->order == 2 ? SATEEN_CURVED_SUM + 1 : 3,
+                         .is_cube = basis->order == 2,
+                         .powers = {{0, 0, 0}, {0, 0, 1}, {0, 0, 2}, {0, 0, 2}}};
     return prepare(sweep, species, &shape);
 }
 

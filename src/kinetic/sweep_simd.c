@@ -1,7 +1,7 @@
 /* Lanes run across the modes of a cell, so a segment is summed as it lies in memory, under each
  * weight that any mode needs. Each term then picks its modes out of those few sums. */
+#include "field/lanes.h"
 #include "kinetic/sweep.h"
-#include "runtime/simd.h"
 
 enum { WEIGHTS = 6, PREFETCH_DISTANCE = 2048 /* In doubles, beyond a segment's start. */ };
 
@@ -14,17 +14,19 @@ SATEEN_ALWAYS_INLINE int weight_number(int degree, int power)
 typedef double segment_sums[WEIGHTS][SATEEN_MOST_PHASE_MODES];
 
 /* Fetches the memory ahead in order, though it is read a vector of each cell at a time. The last
- * vector may overlap the one before. */
-SATEEN_ALWAYS_INLINE void sum_vectors(int highest_power, const double *values, int64_t modes,
-                                      const sateen_weights *weights, int cells, segment_sums out)
+ * vector may overlap the one before. A short cell does not fill one. */
+SATEEN_ALWAYS_INLINE void sum_vectors(int highest_power, bool is_short, const double *values,
+                                      int64_t modes, const sateen_weights *weights, int cells,
+                                      segment_sums out)
 {
     const double *ahead = values + PREFETCH_DISTANCE;
     for (int64_t next = 0; next < modes; next += SATEEN_LANES) {
-        int64_t k = sateen_min(next, modes - SATEEN_LANES);
+        int64_t k = is_short ? 0 : sateen_min(next, modes - SATEEN_LANES);
         sateen_vec sums[WEIGHTS] = {0};
-        for (int i = 0; i < cells; i++, ahead += SATEEN_LANES) {
+        for (int i = 0; i < cells; i++, ahead += is_short ? modes : SATEEN_LANES) {
             __builtin_prefetch(ahead, 0, 2);
-            sateen_vec value = sateen_vec_load(values + i * modes + k);
+            sateen_vec value = is_short ? sateen_load_few(values + i * modes, (int)modes)
+                                        : sateen_vec_load(values + i * modes + k);
 #pragma GCC unroll 3
             for (int power = 0; power <= highest_power; power++) {
 #pragma GCC unroll 3
@@ -38,25 +40,6 @@ SATEEN_ALWAYS_INLINE void sum_vectors(int highest_power, const double *values, i
 #pragma GCC unroll 6
         for (int w = 0; w < weight_number(0, highest_power + 1); w++)
             sateen_vec_store(&out[w][k], sums[w]);
-    }
-}
-
-/* For cells of fewer modes than a vector has lanes. */
-static void sum_scalars(const double *values, int64_t modes, const sateen_weights *weights,
-                        int cells, segment_sums out)
-{
-    for (int k = 0; k < modes; k++) {
-        double sums[WEIGHTS] = {0};
-        for (int i = 0; i < cells; i++) {
-#pragma GCC unroll 3
-            for (int power = 0; power < 3; power++) {
-#pragma GCC unroll 3
-                for (int degree = 0; degree <= power; degree++)
-                    sums[weight_number(degree, power)] +=
-                        weights[i].of[degree][power] * values[i * modes + k];
-            }
-        }
-        for (int w = 0; w < WEIGHTS; w++) out[w][k] = sums[w];
     }
 }
 
@@ -75,11 +58,11 @@ void SATEEN_ISA_NAME(sateen_sweep_part)(const sateen_sweep_job *job, int64_t tas
         const sateen_weights *along = job->weights[2] + segment.index[2];
         segment_sums sums;
         if (job->modes < SATEEN_LANES)
-            sum_scalars(values, job->modes, along, segment.cells, sums);
+            sum_vectors(2, true, values, job->modes, along, segment.cells, sums);
         else if (job->highest_power == 1)
-            sum_vectors(1, values, job->modes, along, segment.cells, sums);
+            sum_vectors(1, false, values, job->modes, along, segment.cells, sums);
         else
-            sum_vectors(2, values, job->modes, along, segment.cells, sums);
+            sum_vectors(2, false, values, job->modes, along, segment.cells, sums);
 
         const sateen_weights *outer = job->weights[0] + segment.index[0];
         const sateen_weights *middle = job->weights[1] + segment.index[1];

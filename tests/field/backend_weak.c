@@ -17,6 +17,7 @@ static const struct {
     {"hybrid 1x1v", {SATEEN_BASIS_HYBRID, 2, 1, 1}},
     {"gkhybrid 2x2v", {SATEEN_BASIS_GKHYBRID, 4, 1, 2}},
     {"2x1v order 2", {SATEEN_BASIS_SERENDIPITY, 3, 2, 2}},
+    {"1x2v order 3", {SATEEN_BASIS_SERENDIPITY, 3, 3, 1}},
     {"2x1v tensor order 2", {SATEEN_BASIS_TENSOR, 3, 2, 2}},
 };
 
@@ -181,6 +182,52 @@ static void quotients_solve_their_systems_in_large_bases(void **state)
     }
 }
 
+static void check_round_trip(sateen_context *ctx, sateen_basis basis, int64_t components,
+                             uint64_t *seed)
+{
+    sateen_field divisor = make_field(basis, 1, NULL);
+    divisor.grid.cells[basis.ndim - 1] = 67;
+    divisor.layout = sateen_grid_box(&divisor.grid, NULL);
+    sateen_field field = divisor;
+    field.components = components;
+    double *divisors = expansion_randomize(ctx, &divisor, seed);
+    double *expected = expansion_randomize(ctx, &field, seed);
+    int64_t modes = sateen_basis_size(&basis), length = expansion_length(&divisor);
+    for (int64_t k = 0; k < length; k += modes) divisors[k] = 20.0 * (double)modes;
+    assert_ok(sateen_upload(ctx, divisor.data, divisors, (size_t)length * sizeof(double)));
+    sateen_weak *plan;
+    assert_ok(sateen_weak_create(ctx, &basis, &plan));
+    assert_ok(sateen_weak_multiply(plan, &divisor, &field, &field, NULL));
+    assert_ok(sateen_weak_divide(plan, &field, &divisor, &field, NULL));
+    double *got = test_download(ctx, field.data, components * length);
+    assert_close("round trip", got, expected, components * length, 2e-14);
+    sateen_weak_destroy(plan);
+    free(got);
+    free(expected);
+    free(divisors);
+    sateen_free(ctx, field.data);
+    sateen_free(ctx, divisor.data);
+}
+
+/* A product goes through Gauss points and a quotient through exact integrals, so each checks the
+ * other. A GPU, which compiles for each basis, takes those that need a different team of threads.
+ */
+static void quotients_undo_products_in_every_basis(void **state)
+{
+    bool on_gpu = sateen_context_device(*state) == SATEEN_DEVICE_CUDA;
+    uint64_t seed = 4;
+    for (int number = 0; number < 6 * (SATEEN_MAX_ORDER + 1); number++) {
+        sateen_basis basis = {number % 2 ? SATEEN_BASIS_TENSOR : SATEEN_BASIS_SERENDIPITY,
+                              1 + number / 2 % 3, number / 6, 0};
+        int modes = sateen_basis_size(&basis);
+        if (modes > SATEEN_MAX_CONFIGURATION_MODES) continue;
+        bool is_sampled = modes == 27 || modes == 32;
+        if (!on_gpu || is_sampled)
+            for (int components = 1; components <= 3; components += 2)
+                check_round_trip(*state, basis, components, &seed);
+    }
+}
+
 static void a_singular_quotient_is_refused(void **state)
 {
     /* The product with x^2 - c is singular where c is the square of one of 4 Gauss points. */
@@ -205,6 +252,7 @@ int main(void)
         cmocka_unit_test(a_singular_quotient_is_refused),
         cmocka_unit_test(products_are_projections),
         cmocka_unit_test(quotients_undo_products_unless_the_divisor_dips),
+        cmocka_unit_test(quotients_undo_products_in_every_basis),
         cmocka_unit_test(quotients_solve_their_systems_in_large_bases),
     };
     return cmocka_run_group_tests(tests, test_context_setup, test_context_teardown);

@@ -61,6 +61,8 @@ static void corrected_maxwellians_return_their_profiles(void **state)
 {
     const sateen_grid electrons = {4, {0, -2, -1, 0}, {1, 2, 1, 1}, {2, 4, 12, 8}};
     const sateen_grid atoms = {4, {0, -6, -6, -6}, {1, 6, 6, 6}, {2, 8, 7, 6}};
+    const sateen_grid ions = {4, {0, -2, -4, 0}, {1, 2, 4, 6}, {2, 4, 8, 6}};
+    const sateen_grid box = {4, {0, 0, 0, -6}, {1, 1, 1, 6}, {2, 1, 2, 10}};
     const sateen_grid beam = {2, {0, -7}, {1, 7}, {2, 150}};
     const sateen_function *density = FORMULAS(1, "1 + x0^2"), *temperature = FORMULAS(1, "2 + x0");
     const sateen_function *drifts = FORMULAS(1, "0.3*x0", "-0.4", "0.2 + 0.1*x0");
@@ -91,8 +93,22 @@ static void corrected_maxwellians_return_their_profiles(void **state)
                                  .inverse_metric.function = FORMULAS(1, "1 + 0.2*x0", "0.1", "0",
                                                                      "0.9", "0.05*x0", "1.1")),
          density, drifts, temperature},
+        {"gyrokinetic order 2",
+         *SATEEN_SPECIES_OPTIONS(.grid = &ions, .cdim = 2, .order = 2, .mass = 2,
+                                 .bmag.function = FORMULAS(2, "2 + 0.2*x1*x0")),
+         FORMULAS(2, "1 + 0.3*cos(x1 + x0)"), FORMULAS(2, "0.4*sin(x1)"),
+         FORMULAS(2, "1 + 0.1*x1*x0^2")},
+        {"Vlasov 1x3v tensor order 2",
+         *SATEEN_SPECIES_OPTIONS(.grid = &atoms, .kind = SATEEN_SPECIES_VLASOV, .cdim = 1,
+                                 .mass = 2, .order = 2, .basis = SATEEN_BASIS_TENSOR),
+         density, drifts, temperature},
+        {"Vlasov 3x1v order 2",
+         *SATEEN_SPECIES_OPTIONS(.grid = &box, .kind = SATEEN_SPECIES_VLASOV, .cdim = 3,
+                                 .order = 2),
+         FORMULAS(3, "2 + sin(x0*x1 + x2)"), FORMULAS(3, "0.3*x0*x2^2"),
+         FORMULAS(3, "1 + 0.2*x1^2*x2")},
     };
-    for (size_t i = 0; i < SATEEN_LENGTH(cases); i++) {
+    for (size_t i = 0; i < (test_is_emulated(*state) ? 5 : SATEEN_LENGTH(cases)); i++) {
         sateen_field f;
         sateen_species *species = create(*state, &cases[i].species, &f);
         sateen_distribution_report report;

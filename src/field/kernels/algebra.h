@@ -8,7 +8,7 @@
 /* The integral of the product of three modes. */
 typedef struct {
     alignas(16) double value;
-    uint8_t row, column, factor;
+    uint8_t column, factor;
 } sateen_triple;
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
     const sateen_triple *triples; /* In the order of rows, and then of columns. */
     const int *row_starts;        /* The first triple of each row, and their count. */
     int probe_count;
-    const double *probes; /* [probe][mode]: the modes where a divisor's sign is tested. */
+    const double *probes; /* [mode][probe]: the modes where a divisor's sign is tested. */
     double *matrices;     /* On a GPU, room for a large matrix for each thread, interleaved. */
 } sateen_algebra;
 
@@ -124,6 +124,13 @@ SATEEN_INLINE void sateen_cell_multiply(const sateen_algebra *algebra, const dou
         sateen_product_rows(algebra, a, b, out);
 }
 
+SATEEN_INLINE double sateen_probe_value(const sateen_algebra *algebra, int probe, const double *a)
+{
+    double value = 0.0;
+    SATEEN_FOR_MODES (k, algebra) value += algebra->probes[k * algebra->probe_count + probe] * a[k];
+    return value;
+}
+
 /* Whether a quotient by this falls back to the quotient of the averages. */
 SATEEN_INLINE bool sateen_cell_dips_below_zero(const sateen_algebra *algebra, const double *divisor)
 {
@@ -135,26 +142,29 @@ SATEEN_INLINE bool sateen_cell_dips_below_zero(const sateen_algebra *algebra, co
         return dips;
     }
     SATEEN_ROLLED
-    for (int64_t probe = 0; probe < algebra->probe_count; probe++) {
-        const double *modes = algebra->probes + probe * SATEEN_MODES(algebra);
-        double value = 0.0;
-        SATEEN_FOR_MODES (k, algebra) value += modes[k] * divisor[k];
-        dips |= value < 0.0;
-    }
+    for (int probe = 0; probe < algebra->probe_count; probe++)
+        dips |= sateen_probe_value(algebra, probe, divisor) < 0.0;
     return dips;
 }
 
-/* Writes the matrix of the product with `factor`, row by row, with `stride` between its entries. */
+/* Writes a row of the matrix of the product with `factor`, with `stride` between its entries. */
+SATEEN_INLINE void sateen_matrix_row(const sateen_algebra *algebra, int row, const double *factor,
+                                     double *entries, int64_t stride)
+{
+    SATEEN_FOR_MODES (k, algebra) entries[k * stride] = 0.0;
+    for (int t = algebra->row_starts[row], end = algebra->row_starts[row + 1]; t < end; t++) {
+        sateen_triple triple = algebra->triples[t];
+        entries[triple.column * stride] += triple.value * factor[triple.factor];
+    }
+}
+
 SATEEN_INLINE void sateen_cell_matrix(const sateen_algebra *algebra, const double *factor,
                                       double *matrix, int64_t stride)
 {
-    int64_t modes = SATEEN_MODES(algebra);
-    for (int64_t i = 0; i < modes * modes; i++) matrix[i * stride] = 0.0;
-    for (int t = 0; t < algebra->row_starts[modes]; t++) {
-        sateen_triple triple = algebra->triples[t];
-        matrix[(triple.row * modes + triple.column) * stride] +=
-            triple.value * factor[triple.factor];
-    }
+    SATEEN_ROLLED
+    SATEEN_FOR_MODES (row, algebra)
+        sateen_matrix_row(algebra, row, factor, matrix + row * stride * SATEEN_MODES(algebra),
+                          stride);
 }
 
 #if defined(MODES) && MODES <= SATEEN_MOST_LOCAL_MODES

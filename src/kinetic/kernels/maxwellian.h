@@ -3,8 +3,9 @@
 #ifndef SATEEN_KINETIC_KERNELS_MAXWELLIAN_H
 #define SATEEN_KINETIC_KERNELS_MAXWELLIAN_H
 
-#include "kinetic/kernels/primitive.h"
+#include "kinetic/kernels/factors.h"
 
+/* With factors, the correction does its own rescaling. */
 typedef enum { SATEEN_STEP_START, SATEEN_STEP_RESCALE, SATEEN_STEP_CORRECT } sateen_step;
 
 enum {
@@ -30,9 +31,8 @@ typedef struct {
     sateen_cell_array guess;   /* What is projected. Without the correction, it is the target. */
     sateen_cell_array ratio;   /* Rescales the density. */
     sateen_cell_array settled; /* One value, which is 1 once the correction has ended. */
-    /* Of each velocity's factor of the Maxwellian or, with no factors, of the whole array. */
-    int factors;
-    sateen_sums sums[3];
+    sateen_factor_sums factors;
+    sateen_sums sums; /* Of the whole array, if there are no factors. */
     double tolerance;
     int64_t passes, max_passes;
     int *unsettled; /* Set if some cell needs another pass. */
@@ -88,24 +88,16 @@ SATEEN_INLINE sateen_cell_fault sateen_maxwellian_start(const sateen_maxwellian_
     return sateen_fault_of(0, 0.0);
 }
 
-/* At order 1 a weak product is pointwise, so the factors' sums multiply to those of the whole. */
+/* A sweep of the whole array has `ratio` in it already, unless that is NULL. */
 SATEEN_INLINE void sateen_maxwellian_moments(const sateen_maxwellian_job *job,
-                                             const sateen_cell *cell, int count,
-                                             sateen_expansion *moments)
+                                             const sateen_cell *cell, const double *ratio,
+                                             int count, sateen_expansion *moments)
 {
     const sateen_algebra *algebra = &job->common.algebra;
-    sateen_sums_read(algebra, &job->sums[0], cell, job->factors && count > 3 ? 3 : count, moments);
-    /* No monomial's power exceeds its number, so going down overwrites nothing that is needed. */
-    for (int m = count - 1; job->factors && m > 0; m--)
-        sateen_cell_scale(algebra, 1.0, moments[sateen_monomial_power(&job->kinetics, m, 0)],
-                          moments[m]);
-    for (int j = 1; job->factors && j < SATEEN_VDIM(&job->kinetics); j++) {
-        sateen_expansion powers[3];
-        sateen_sums_read(algebra, &job->sums[j], cell, count == 1 ? 1 : 3, powers);
-        for (int m = 0; m < count; m++)
-            sateen_cell_multiply(algebra, powers[sateen_monomial_power(&job->kinetics, m, j)],
-                                 moments[m], moments[m]);
-    }
+    if (job->factors.count)
+        sateen_join_factors(algebra, &job->kinetics, &job->factors, cell, ratio, count, moments);
+    else
+        sateen_sums_read(algebra, &job->sums, cell, count, moments);
     sateen_finish_sums(algebra, &job->kinetics, cell, count, moments);
 }
 
@@ -118,14 +110,15 @@ SATEEN_INLINE sateen_cell_fault sateen_maxwellian_rescale(const sateen_maxwellia
     bool has_particles = guess[0] > SATEEN_VACUUM;
     if (has_particles) {
         sateen_expansion density;
-        sateen_maxwellian_moments(job, cell, 1, &density);
+        sateen_maxwellian_moments(job, cell, NULL, 1, &density);
         sateen_cell_divide(algebra, guess, density, ratio);
         if (density[0] > 0.0 && sateen_cell_is_finite(algebra, ratio))
             return sateen_fault_of(0, 0.0);
     }
     sateen_cell_zero(algebra, ratio);
     ratio[0] = sqrt((double)(1 << SATEEN_CDIM(algebra)));
-    int kind = job->passes > 0 ? SATEEN_FAULT_DIVERGED : SATEEN_FAULT_OFF_GRID;
+    bool was_corrected = job->passes > (job->step == SATEEN_STEP_CORRECT ? 1 : 0);
+    int kind = was_corrected ? SATEEN_FAULT_DIVERGED : SATEEN_FAULT_OFF_GRID;
     return sateen_fault_of(has_particles ? kind : 0, 0.0);
 }
 
@@ -153,13 +146,10 @@ SATEEN_INLINE sateen_cell_fault sateen_maxwellian_correct(const sateen_maxwellia
 {
     const sateen_algebra *algebra = &job->common.algebra;
     double *settled = sateen_cell_values(&job->settled, cell);
-    if (*settled != 0.0) return sateen_fault_of(0, 0.0);
     int count = sateen_monomial_count(&job->kinetics);
     sateen_expansion moments[SATEEN_MOST_MONOMIALS];
-    sateen_maxwellian_moments(job, cell, count, moments);
-    for (int m = 0; job->factors && m < count; m++)
-        sateen_cell_multiply(algebra, sateen_cell_values(&job->ratio, cell), moments[m],
-                             moments[m]);
+    moments[0][0] = 0.0; /* GCC cannot see that the count is positive. */
+    sateen_maxwellian_moments(job, cell, sateen_cell_values(&job->ratio, cell), count, moments);
     sateen_primitives primitives;
     sateen_find_primitives(algebra, &job->kinetics, cell, moments, &primitives);
     double found[SATEEN_MOST_PARAMETERS * SATEEN_CELL_MODES];
@@ -183,8 +173,11 @@ SATEEN_INLINE sateen_cell_fault sateen_maxwellian_cell(const sateen_maxwellian_j
                                                        const sateen_cell *cell)
 {
     if (job->step == SATEEN_STEP_START) return sateen_maxwellian_start(job, cell);
-    if (job->step == SATEEN_STEP_RESCALE) return sateen_maxwellian_rescale(job, cell);
-    return sateen_maxwellian_correct(job, cell);
+    sateen_cell_fault fault = sateen_fault_of(0, 0.0);
+    bool corrects = job->step == SATEEN_STEP_CORRECT;
+    if (corrects && *sateen_cell_values(&job->settled, cell) != 0.0) return fault;
+    if (!corrects || job->factors.count) fault = sateen_maxwellian_rescale(job, cell);
+    return fault.kind || !corrects ? fault : sateen_maxwellian_correct(job, cell);
 }
 
 #endif

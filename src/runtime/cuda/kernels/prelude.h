@@ -11,6 +11,8 @@ typedef int int32_t;
 typedef unsigned int uint32_t;
 typedef long long int64_t;
 typedef unsigned long long uint64_t;
+#undef NULL
+#define NULL nullptr
 #define NAN __longlong_as_double(0x7ff8000000000000LL)
 #define HUGE_VAL __longlong_as_double(0x7ff0000000000000LL)
 
@@ -36,6 +38,7 @@ typedef unsigned long long uint64_t;
 #include <math.h>
 #include <stdalign.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define SATEEN_INLINE static inline

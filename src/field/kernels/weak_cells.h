@@ -1,9 +1,8 @@
-/* The jobs of weak products and quotients. */
-#ifndef SATEEN_FIELD_KERNELS_WEAK_H
-#define SATEEN_FIELD_KERNELS_WEAK_H
+/* The job of a weak product or quotient of configuration fields. */
+#ifndef SATEEN_FIELD_KERNELS_WEAK_CELLS_H
+#define SATEEN_FIELD_KERNELS_WEAK_CELLS_H
 
 #include "field/kernels/cells.h"
-#include "field/kernels/window.h"
 
 typedef struct {
     sateen_cell_job common;
@@ -21,6 +20,7 @@ enum { SATEEN_WEAK_SINGULAR = 2 };
 SATEEN_INLINE double sateen_largest(const double *values, int64_t count)
 {
     double most = 0;
+    SATEEN_ROLLED
     for (int64_t k = 0; k < count; k++) most = fmax(most, fabs(values[k]));
     return most;
 }
@@ -61,26 +61,33 @@ SATEEN_INLINE sateen_cell_fault sateen_weak_cell(const sateen_weak_job *job,
     return sateen_weak_fault(algebra, is_finite, factor[0]);
 }
 
-/* A phase array: where each configuration cell starts, and where its expansions lie from there. */
-typedef struct {
-    sateen_cell_array cells;
-    sateen_window expansions;
-} sateen_phase_array;
-
-/* A product mixes only the modes of a group, which have the same velocity degrees. Each
- * configuration cell's expansions are cut into `parts` of `part_size`. */
-typedef struct {
-    sateen_algebra algebra;
-    sateen_cells cells;
-    int factor_count;
-    sateen_cell_array factors[2]; /* They apply one after the other. */
-    sateen_phase_array field, out;
-    int modes;
-    int groups;
-    const int *members; /* [group][configuration mode]: the phase mode, or -1. */
-    int64_t parts, part_size;
-} sateen_phase_product;
-
-enum { SATEEN_PRODUCT_THREADS = 256, SATEEN_PRODUCT_TILE = 3072 };
+/* The quotient in a cell whose matrix is not definite, or whose divisor dips below zero. `room`
+ * holds modes * (modes + 2) values. */
+SATEEN_INLINE sateen_cell_fault sateen_divide_with_care(const sateen_weak_job *job,
+                                                        const sateen_cell *cell, double *room)
+{
+    const sateen_algebra *algebra = &job->common.algebra;
+    int64_t modes = SATEEN_MODES(algebra);
+    double *divisor = room, *x = divisor + modes, *matrix = x + modes;
+    SATEEN_FOR_MODES (k, algebra) divisor[k] = sateen_cell_values(&job->factor, cell)[k];
+    bool dips = sateen_cell_dips_below_zero(algebra, divisor);
+    bool is_finite = true, is_singular = false;
+    for (int64_t first = 0; first < job->components * modes; first += modes) {
+        SATEEN_FOR_MODES (k, algebra) x[k] = sateen_cell_values(&job->field, cell)[first + k];
+        if (dips) {
+            sateen_cell_divide_averages(algebra, x, divisor, x);
+        } else {
+            double field = sateen_largest(x, modes);
+            sateen_cell_matrix(algebra, divisor, matrix, 1);
+            sateen_cell_eliminate(modes, matrix, 1, x);
+            is_singular |= sateen_quotient_is_singular(field, sateen_largest(divisor, modes),
+                                                       sateen_largest(x, modes));
+        }
+        is_finite &= sateen_cell_is_finite(algebra, x);
+        SATEEN_FOR_MODES (k, algebra) sateen_cell_values(&job->out, cell)[first + k] = x[k];
+    }
+    if (is_finite && is_singular) return sateen_fault_of(SATEEN_WEAK_SINGULAR, 0.0);
+    return sateen_weak_fault(algebra, is_finite, divisor[0]);
+}
 
 #endif
