@@ -1,5 +1,6 @@
 /* Kronecker products and inverses at the sizes where each of their kernels runs. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "linalg/operator/factor.h"
 #include "support/factors.h"
@@ -326,6 +327,40 @@ static void a_heavy_row_is_inverted_plain_and_transposed(void **state)
     scene_close(&s);
 }
 
+/* Pivoting by size passes one row of this Helmholtz matrix on to the end. On the CPU's line, tables
+ * as wide as that would take over 100 GB. */
+static void an_indefinite_factor_keeps_its_band(void **state)
+{
+    int64_t points = sateen_context_device(*state) == SATEEN_DEVICE_CPU ? 150000 : 1000;
+    int64_t *starts = calloc(points + 1, sizeof *starts);
+    int64_t *columns = calloc(3 * points, sizeof *columns);
+    double *values = calloc(3 * points, sizeof *values);
+    scene s = {*state, .ndim = 1, .parts = 1, .cells = {points}, .pads = {1}};
+    scene_spaces space = scene_space(&s, (banded_side){.points = {0}});
+    double complex *x = scene_random_numbers(&s, points), *b = scene_numbers(&s, points);
+    for (int64_t i = 0, k = 0; i < points; starts[++i] = k)
+        for (int64_t j = sateen_max(i - 1, 0); j < sateen_min(i + 2, points); j++, k++) {
+            columns[k] = j;
+            values[k] = i == j ? 1.3 : -1;
+            b[i] += values[k] * x[j];
+        }
+    const sateen_csr csr = {.rows = points,
+                            .columns = points,
+                            .row_starts = starts,
+                            .column_indices = columns,
+                            .values = values};
+    sateen_operator *a, *inverse;
+    assert_ok(sateen_operator_kronecker(*space.spaces, *space.spaces, 1,
+                                        &(sateen_factor){.ndim = 1, .csr = &csr}, &a));
+    assert_ok(sateen_operator_inverse(scene_keep_operator(&s, a), &inverse));
+    scene_keep_operator(&s, inverse);
+    scene_assert_near("x", scene_apply(&s, inverse, 0, &space, b, &space), x, points, 1e-9);
+    free(starts);
+    free(columns);
+    free(values);
+    scene_close(&s);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -340,6 +375,7 @@ int main(void)
         cmocka_unit_test(the_diagonal_of_dense_factors_is_found_at_once),
         cmocka_unit_test(a_derivative_on_one_point_is_singular),
         cmocka_unit_test(a_heavy_row_is_inverted_plain_and_transposed),
+        cmocka_unit_test(an_indefinite_factor_keeps_its_band),
     };
     return cmocka_run_group_tests(tests, test_context_setup, test_context_teardown);
 }

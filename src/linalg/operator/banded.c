@@ -5,6 +5,7 @@
 #include <float.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "linalg/operator/segments.h"
 #include "runtime/integer.h"
@@ -19,6 +20,9 @@ void dlacn2_(const int *size, double *work, double *x, int *signs, double *estim
 
 /* The fill between the two ends of a periodic band decays. Subnormal numbers would be slow. */
 static const double NEGLIGIBLE = 1e-40;
+
+/* How long LAPACK may pass a row on, and how much a row that is overdue is preferred otherwise. */
+enum { MOST_DELAY_IN_BANDS = 8, DELAY_MERIT = 4 };
 
 /* The real matrix R A C in LAPACK's band storage, where R and C bring each row and column to 1. */
 typedef struct {
@@ -83,7 +87,7 @@ static void visit_entries(band_matrix *m, void (*visit)(band_matrix *, int, int,
             visit(m, place_of(m, point, part), place_of(m, point, part), 1);
 }
 
-static sateen_status fill_band(band_matrix *m)
+static sateen_status allocate_band(band_matrix *m)
 {
     band_matrix folded = *m;
     folded.folded = true;
@@ -97,9 +101,7 @@ static sateen_status fill_band(band_matrix *m)
     SATEEN_TRY(sateen_arena_array(&m->arena, pitch * m->size, &m->band));
     SATEEN_TRY(sateen_arena_array(&m->arena, m->size, &m->row_scales));
     SATEEN_TRY(sateen_arena_array(&m->arena, m->size, &m->column_scales));
-    SATEEN_TRY(sateen_arena_array(&m->arena, m->size, &m->pivots));
-    visit_entries(m, add_entry);
-    return SATEEN_OK;
+    return sateen_arena_array(&m->arena, m->size, &m->pivots);
 }
 
 /* Divides each row or column by its largest entry. Returns the largest sum of magnitudes in one. */
@@ -141,16 +143,92 @@ static sateen_status estimate_inverse_norm(band_matrix *m, bool transposed, doub
     }
 }
 
+static void swap_pivot(const band_matrix *m, int step, int *occupants)
+{
+    int other = m->pivots[step] - 1, moved = occupants[step];
+    occupants[step] = occupants[other];
+    occupants[other] = moved;
+}
+
+/* Whether the exchanges pass a row on for many steps. Each of those widens the recurrences. */
+static bool delays_a_row(const band_matrix *m, int *occupants)
+{
+    for (int i = 0; i < m->size; i++) occupants[i] = i;
+    for (int j = 0; j < m->size; j++) {
+        swap_pivot(m, j, occupants);
+        if (j - occupants[j] > MOST_DELAY_IN_BANDS * (m->below + m->above)) return true;
+    }
+    return false;
+}
+
+/* The row whose entry in column j is largest beside the rest of that row, or -1. */
+static int choose_prompt_pivot(const band_matrix *m, int j, int last_row, int last_column,
+                               const int *occupants)
+{
+    int chosen = -1;
+    double best = 0;
+    for (int i = j; i <= last_row; i++) {
+        double largest = DBL_MIN;
+        for (int k = j; k <= last_column; k++) largest = fmax(largest, fabs(*entry_at(m, i, k)));
+        double merit = fabs(*entry_at(m, i, j)) / largest * (occupants[i] < j ? DELAY_MERIT : 1);
+        if (merit > best) {
+            best = merit;
+            chosen = i;
+        }
+    }
+    return chosen;
+}
+
+/* Stands for dgbtrf(), whose pivot is the largest entry. A row of an indefinite matrix that has
+ * become small may then wait to the end, which would make the recurrences dense. */
+static bool decompose_promptly(band_matrix *m, int *occupants)
+{
+    for (int i = 0; i < m->size; i++) occupants[i] = i;
+    for (int j = 0; j < m->size; j++) {
+        int last_row = (int)sateen_min(j + m->below, m->size - 1);
+        int last_column = (int)sateen_min(j + m->below + m->above, m->size - 1);
+        int pivot = choose_prompt_pivot(m, j, last_row, last_column, occupants);
+        if (pivot < 0) return false;
+        m->pivots[j] = pivot + 1;
+        swap_pivot(m, j, occupants);
+        for (int k = j; k <= last_column; k++) {
+            double moved = *entry_at(m, j, k);
+            *entry_at(m, j, k) = *entry_at(m, pivot, k);
+            *entry_at(m, pivot, k) = moved;
+        }
+        for (int i = j + 1; i <= last_row; i++) {
+            double multiple = *entry_at(m, i, j) /= *entry_at(m, j, j);
+            for (int k = j + 1; k <= last_column; k++)
+                *entry_at(m, i, k) -= multiple * *entry_at(m, j, k);
+        }
+    }
+    return true;
+}
+
+/* Returns the norm of the scaled matrix. */
+static double write_scaled(band_matrix *m, bool columns_first)
+{
+    memset(m->band, 0, (size_t)m->pitch * m->size * sizeof *m->band);
+    visit_entries(m, add_entry);
+    equilibrate(m, columns_first);
+    return equilibrate(m, !columns_first);
+}
+
 /* Gives the scaled matrix's condition in the 1-norm, or with `columns_first` its transpose's. */
 static sateen_status scale_and_decompose(band_matrix *m, bool columns_first, double *condition)
 {
-    SATEEN_TRY(fill_band(m));
-    equilibrate(m, columns_first);
-    double norm = equilibrate(m, !columns_first), inverse_norm = 0;
-    int info;
+    int info, *occupants;
+    SATEEN_TRY(allocate_band(m));
+    SATEEN_TRY(sateen_arena_array(&m->arena, m->size, &occupants));
+    double norm = write_scaled(m, columns_first), inverse_norm = 0;
     dgbtrf_(&m->size, &m->size, &m->below, &m->above, m->band, &m->pitch, m->pivots, &info);
-    if (info == 0) SATEEN_TRY(estimate_inverse_norm(m, columns_first, &inverse_norm));
-    *condition = info == 0 ? norm * inverse_norm : HUGE_VAL;
+    bool is_regular = info == 0;
+    if (is_regular && delays_a_row(m, occupants)) {
+        write_scaled(m, columns_first);
+        is_regular = decompose_promptly(m, occupants);
+    }
+    if (is_regular) SATEEN_TRY(estimate_inverse_norm(m, columns_first, &inverse_norm));
+    *condition = is_regular ? norm * inverse_norm : HUGE_VAL;
     return SATEEN_OK;
 }
 
@@ -183,13 +261,6 @@ static void note_term(draft *table, int row, int back, double value)
     else
         table->rows[(int64_t)row * (table->width + 1) + (back ? table->width + 1 - back : 0)] =
             value;
-}
-
-static void swap_pivot(const band_matrix *m, int step, int *occupants)
-{
-    int other = m->pivots[step] - 1, moved = occupants[step];
-    occupants[step] = occupants[other];
-    occupants[other] = moved;
 }
 
 /* LAPACK exchanges rows as it goes. Here all exchanges come first: row r goes to `targets[r]`. */
