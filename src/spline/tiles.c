@@ -46,13 +46,19 @@ static sateen_status tabulate_role(sateen_tiles *tiles, const sateen_spline_spac
     return SATEEN_OK;
 }
 
-/* A diagonal entry is the integral of a test function times the trial function of its number. */
-static void square_table(const sateen_tile_axis *axis, const double *trial, double *test)
+/* A diagonal entry is the integral of a test function times the trial function of its number. In a
+ * short periodic direction that ranks split, a cell's functions repeat the `size` numbers. */
+static void square_table(const sateen_tile_axis *axis, int64_t size, const double *trial,
+                         double *test)
 {
-    for (int64_t point = 0; point < (int64_t)axis->cells * axis->points; point++)
-        for (int a = 0; a < axis->test_size; a++)
-            test[point * axis->test_size + a] *=
-                a < axis->trial_size ? trial[point * axis->trial_size + a] : 0;
+    for (int64_t point = 0; point < (int64_t)axis->cells * axis->points; point++) {
+        for (int a = 0; a < axis->test_size; a++) {
+            double sum = 0;
+            for (int64_t b = a % size; b < axis->trial_size; b += size)
+                sum += trial[point * axis->trial_size + b];
+            test[point * axis->test_size + a] *= sum;
+        }
+    }
 }
 
 static sateen_status tabulate(sateen_tiles *tiles, int place, const sateen_spline_space *trial,
@@ -73,7 +79,7 @@ static sateen_status tabulate(sateen_tiles *tiles, int place, const sateen_splin
         axis->trial = trials;
         axis->column_shift = trial->axes[a].basis.multiplicity;
         axis->period = trial->axes[a].locator.period;
-        if (!tiles->has_x) square_table(axis, trials, tests);
+        if (!tiles->has_x) square_table(axis, test->axes[a].size, trials, tests);
         if (tiles->job.adds_weights && place == 0) /* So that the spline is subtracted. */
             for (int64_t i = 0; i < count * axis->trial_size; i++) trials[i] *= -1;
         SATEEN_TRY(sateen_store_share(&tiles->store, count * axis->trial_size, &axis->trial));

@@ -55,6 +55,15 @@ static void all_forms_of_mass_match_the_model(void **state)
     }
 }
 
+static void functions_may_wrap_around_a_split_direction(void **state)
+{
+    const test_ranks *ranks = *state;
+    mass_case problem = {
+        {1, {ranks->size}, {9}, .periodic = {true}}, .weight = "2 + x0", .as_values = true};
+    for (problem.form = SATEEN_MASS_STORED; problem.form <= SATEEN_MASS_MATRIX_FREE; problem.form++)
+        check_mass(ranks->ctx, ranks->comm, &problem);
+}
+
 static void sequences_and_workloads_pass_their_checks(void **state)
 {
     const test_ranks *ranks = *state;
@@ -120,6 +129,7 @@ int main(void)
         cmocka_unit_test(splines_are_evaluated_and_reproduced),
         cmocka_unit_test(sums_of_products_are_integrated_factor_by_factor),
         cmocka_unit_test(all_forms_of_mass_match_the_model),
+        cmocka_unit_test(functions_may_wrap_around_a_split_direction),
         cmocka_unit_test(sequences_and_workloads_pass_their_checks),
         cmocka_unit_test(a_fault_on_one_rank_reaches_all),
     };
