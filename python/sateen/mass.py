@@ -49,7 +49,7 @@ class Mass(Operator):
         if len({space.grid.ndim for space in columns + rows}) > 1:
             raise ValueError("the spaces differ in their numbers of directions")
         self._describe(columns, rows)
-        self._parameters = Parameters(parameters)
+        self._parameters, self._first_time = Parameters(parameters), t
         grid = columns[0].grid
         if weight is not None:
             self._weight = Function(weight, grid, self._parameters, time=t)
@@ -108,8 +108,11 @@ class Mass(Operator):
         return inputs, views
 
     @collective()
-    def update(self, t: float = 0.0, *, values: Any = None, **parameters: float) -> None:
-        """Reassembles in place, so that all operators made from this one follow. Collective."""
+    def update(self, t: float | None = None, *, values: Any = None, **parameters: float) -> None:
+        """Reassembles in place, so that all operators made from this one follow. Collective.
+
+        A time or a parameter that is not given takes its first value.
+        """
         if not hasattr(self, "_parameters"):
             raise ValueError("this mass operator was not made with updatable=True")
         with self.device._lock, explaining_nan([self._weight]):
@@ -123,8 +126,9 @@ class Mass(Operator):
                 self._is_updating = False
             collectively(self.comm, self.device.synchronize)
 
-    def _new_inputs(self, t: float, values: Any, parameters: Mapping[str, float]) -> Any:
+    def _new_inputs(self, t: float | None, values: Any, parameters: Mapping[str, float]) -> Any:
         self._parameters.update(parameters)
+        t = self._first_time if t is None else t
         if self._weight and self._weight.is_outdated(t):
             raise ValueError(
                 "a value that the weight captured has changed: make it one of the `parameters`"
@@ -133,6 +137,9 @@ class Mass(Operator):
 
     def block_form(self, row: int = 0, column: int = 0) -> str:
         """How a block is held: "kronecker", "plane-line", "stored", "matrix-free" or "zero"."""
+        rows, columns = len(self._codomain), len(self._domain)
+        if not (0 <= row < rows and 0 <= column < columns):
+            raise IndexError(f"there is no block ({row}, {column}) among {rows} x {columns}")
         form = lib.sateen_mass_block_form(self._handle.pointer, row, column)
         return text(lib.sateen_mass_form_name(form))
 

@@ -318,6 +318,8 @@ def kronecker(
         matrix = scipy.sparse.csr_array(
             factor.tosparse() if isinstance(factor, Operator) else factor
         )
+        if matrix.ndim != 2:
+            raise ValueError(f"a factor must be a matrix, but has the shape {matrix.shape}")
         matrix.check_format()
         csr = struct(
             "sateen_csr",
@@ -342,7 +344,8 @@ def from_function(
 ) -> Operator:
     """The operator for which `dot(x, y)` writes the product with the vector x into the vector y.
 
-    `transposed_dot` does the same for the transpose. The ghosts of x are not current.
+    `transposed_dot` does the same for the transpose, without conjugating, and gives `.T` and `.H`.
+    The ghosts of x are not current.
     """
     spaces = as_spaces(domain, "domain"), as_spaces(codomain, "codomain")
     vectors = zeros(spaces[0]), zeros(spaces[1])
@@ -370,18 +373,23 @@ def from_function_on(
             is_running = False
 
     def multiply(flags: int, x: CData, y: CData) -> int:
-        function, (source, target) = (transposed_dot, vectors[::-1]) if flags else (dot, vectors)
+        is_transposed = flags & lib.SATEEN_TRANSPOSE
+        function = transposed_dot if is_transposed else dot
+        source, target = vectors[::-1] if is_transposed else vectors
+        # conj(A) x = conj(A conj(x))
+        is_conjugated = flags & lib.SATEEN_CONJUGATE
+        transfer = lib.sateen_vector_conjugate if is_conjugated else lib.sateen_vector_copy
         for i, part in enumerate(source.blocks):
-            call(lib.sateen_vector_copy, x.vectors[i], part._pointer)
+            call(transfer, x.vectors[i], part._pointer)
         result = function(source, target)  # type: ignore[misc]
         if result is not None and result is not target:
             raise TypeError("an operator's function must write into its second argument")
         for i, part in enumerate(target.blocks):
-            call(lib.sateen_vector_copy, part._pointer, y.vectors[i])
+            call(transfer, part._pointer, y.vectors[i])
         return lib.SATEEN_OK
 
     function = callback("sateen_apply_callback *", apply, failure=lib.SATEEN_INVALID)
-    flags = lib.SATEEN_TRANSPOSE if transposed_dot else 0
+    flags = ADJOINT if transposed_dot else lib.SATEEN_CONJUGATE
     options = struct("sateen_apply_options", apply=function, flags=flags)
     result = make(*spaces, lib.sateen_operator_callback, *map(_c_spaces, spaces), options)
     result._callbacks = (function,)

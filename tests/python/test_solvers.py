@@ -79,6 +79,21 @@ def test_a_python_function_is_an_operator(device):
         sateen.solve(sateen.from_function(a.domain, a.domain, lambda x, y: 1 / 0), b)
 
 
+def test_a_complex_function_has_an_adjoint():
+    space, dense = sateen.VectorSpace(5, 1, dtype=complex), tridiagonal(5, lower=2j)
+    k = sateen.kronecker(space, space, [dense])
+    a = sateen.from_function(space, space, k.dot, k.T.dot)
+    assert_close(a.H.toarray(), dense.conj().T)
+    assert_close(a.H.T.toarray(), dense.conj())
+    assert_close(a.T.toarray(), dense.T)
+
+
+def test_a_factor_is_a_matrix():
+    space = sateen.VectorSpace(5, 1)
+    with pytest.raises(ValueError, match=r"shape \(5,\)"):
+        sateen.kronecker(space, space, [np.ones(5)])
+
+
 def test_a_monitor_sees_each_iteration_and_may_stop():
     a, _, _ = model("cpu")
     seen = []

@@ -70,6 +70,16 @@ def test_mass_agrees_with_scipy_and_follows_updates(form, device):
     assert_close(from_values.toarray(), expected(1))
 
 
+def test_an_update_takes_the_first_values_of_what_it_is_not_given():
+    line = sateen.SplineSpace(sateen.Grid([0], [1], [4]), degree=2)
+    mass = sateen.Mass(line, weight="a + t", parameters={"a": 1}, t=10, updatable=True)
+    for change, integral in ({"a": 2}, 12), ({"t": 20}, 21), ({}, 11), ({"t": 0}, 1):
+        mass.update(**change)
+        assert mass.toarray().sum() == pytest.approx(integral)
+    with pytest.raises(IndexError, match=r"no block \(0, 1\)"):
+        mass.block_form(0, 1)
+
+
 def test_de_rham_sequence_on_an_annulus(device):
     def annulus(t, x):
         radius, angle = 1 + x[0], 2 * np.pi * x[1]
