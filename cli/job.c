@@ -90,6 +90,10 @@ static bool apply_common_options(const project_request *request, project_job *jo
     }
     if (request->has_time) job->header.time = request->time;
     if (job->splines) return check_spline_job(request, job);
+    const char *suffix = strrchr(request->output, '.');
+    if (suffix && strcmp(suffix, ".npy") == 0)
+        return complain("a .npy file holds only splines: name a .gkyl file, not '%s'",
+                        request->output);
     if (!job->species) return true;
     for (int i = 0; i < SATEEN_MOMENT_COUNT; i++) job->species->wants[i] |= request->moments[i];
     if (!job->options.nodal && job->options.quadrature == SATEEN_QUADRATURE_GAUSS) return true;

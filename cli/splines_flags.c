@@ -1,21 +1,21 @@
 /* The spline space that the command line describes. */
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "command.h"
 #include "splines.h"
 
-/* Reads one item for all directions, or one for each. Without `choices` they are numbers. */
-static bool parse_per_direction(const char *name, char *text, const char *const *choices, int ndim,
-                                int *out)
+/* Reads one item for all directions, or one for each. Without `choices` they are numbers from
+ * `least` on, of which there are as many as there are degrees. */
+static bool parse_per_direction(const char *name, char *text, const char *const *choices, int least,
+                                int ndim, int *out)
 {
     if (!text) return true;
     int count = 0;
     for (const char *item; (item = strsep(&text, ",")); count++) {
         int *value = &out[count < ndim ? count : 0];
         if (!(choices ? parse_choice(name, item, choices, value)
-                      : parse_int(name, item, 0, INT_MAX, value)))
+                      : parse_int(name, item, least, least + SATEEN_MAX_DEGREE, value)))
             return false;
     }
     if (count != 1 && count != ndim)
@@ -46,11 +46,11 @@ bool splines_from_flags(const project_request *request, project_job *job)
     for (int j = 0; j < flags->breakpoint_lists; j++)
         if (!parse_breakpoints(flags->breakpoints[j], j, job)) return false;
     spline_job *splines = job->splines;
-    return parse_per_direction("degree", flags->degree, NULL, ndim, splines->degree) &&
-           parse_per_direction("multiplicity", flags->multiplicity, NULL, ndim,
+    return parse_per_direction("degree", flags->degree, NULL, 0, ndim, splines->degree) &&
+           parse_per_direction("multiplicity", flags->multiplicity, NULL, 1, ndim,
                                splines->multiplicity) &&
-           parse_per_direction("boundary", flags->boundary, boundary_names, ndim,
+           parse_per_direction("boundary", flags->boundary, boundary_names, 0, ndim,
                                splines->boundary) &&
-           parse_per_direction("normalisation", flags->normalisation, normalisation_names, ndim,
+           parse_per_direction("normalisation", flags->normalisation, normalisation_names, 0, ndim,
                                splines->normalisation);
 }

@@ -40,8 +40,9 @@ static sateen_status settle_direction(sateen_spline_options *opt, sateen_grid *g
                            opt->multiplicity[j], degree + 1);
     if (opt->pads[j] == 0) opt->pads[j] = degree;
     if (opt->pads[j] < degree || opt->pads[j] > SATEEN_MAX_DEGREE)
-        return sateen_fail(SATEEN_INVALID, "the pads are %d: they must be the degree %d to %d",
-                           opt->pads[j], degree, SATEEN_MAX_DEGREE);
+        return sateen_fail(SATEEN_INVALID,
+                           "the pads are %d: they must be from the degree, %d, to %d", opt->pads[j],
+                           degree, SATEEN_MAX_DEGREE);
     if (opt->basis[j] != SATEEN_SPLINE_B && opt->basis[j] != SATEEN_SPLINE_M)
         return sateen_fail(SATEEN_INVALID, "the basis %d is neither B nor M", (int)opt->basis[j]);
     if (opt->periodic[j] && (opt->dirichlet[j][0] || opt->dirichlet[j][1]))

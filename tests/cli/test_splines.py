@@ -84,7 +84,8 @@ class Flags(SplineTest):
             ("at least two numbers", *SPLINE, "--breakpoints=0"),
             ("--lower cannot be used with --breakpoints", *LINE, "--breakpoints=0,1"),
             ("direction 0: the multiplicity is 5", *LINE, "--multiplicity=5"),
-            ("multiplicity must be at least 1", *LINE, "--multiplicity=0"),
+            ("--multiplicity is 0: it must be 1 to 16", *LINE, "--multiplicity=0"),
+            ("--degree is -1: it must be 0 to 15", *LINE, "--degree=-1"),
             ("--degree has 2 values", *LINE, "--degree=1,2"),
             ("choose clamped, periodic or dirichlet", *LINE, "--boundary=open"),
             ("splines take --degree", *LINE, "--order=2"),
@@ -97,6 +98,8 @@ class Flags(SplineTest):
             with self.subTest(words):
                 self.assert_refused(words, *arguments, "--formula=sqrt(x0)")
         self.assert_refused("cannot hold splines", *LINE, "--formula=1", output="u.gkyl")
+        modal = "--lower=0", "--upper=1", "--cells=4", "--formula=1"
+        self.assert_refused("holds only splines", *modal, output="u.npy")
 
 
 class InputFiles(SplineTest):
@@ -127,6 +130,8 @@ class InputFiles(SplineTest):
                 name = self.write_input(keys + ", init = 1")
                 self.assert_refused(words, name)
                 self.assert_refused("in.lua:3: ", name)
+        name = self.write_input(grid + "multiplicity = 0, init = 1")
+        self.assert_refused("multiplicity must be at least 1", name)
 
 
 if __name__ == "__main__":
