@@ -27,7 +27,7 @@ struct sateen_mass_solve {
     sateen_operator *inverse; /* The exact one, or else the solver's preconditioner. */
     sateen_operator *matrix;
     sateen_solver *solver;
-    double range; /* The weight's peak over its least value. */
+    double range; /* Of the equations' sizes: the largest over the least. */
     sateen_vector *estimates[MOST];
 };
 
@@ -74,7 +74,27 @@ static double weight_range(const sateen_mass *mass)
     return high / low;
 }
 
-/* A residual that is small beside the peak's says little where the weight is far smaller. */
+/* The equation of a B-spline shrinks with its cells. That of an M-spline does not. */
+static double volume_range(const sateen_mass_solve *solve)
+{
+    double range = 1;
+    for (int a = 0; a < SATEEN_AXES; a++) {
+        const sateen_bspline *basis = &solve->spaces[0]->axes[a].basis;
+        double least = HUGE_VAL, most = 0;
+        for (int64_t cell = 0; cell < basis->cells; cell++) {
+            double width = basis->breakpoints[cell + 1] - basis->breakpoints[cell];
+            least = fmin(least, width);
+            most = fmax(most, width);
+        }
+        bool shrinks = false;
+        for (int c = 0; c < solve->count; c++)
+            shrinks |= solve->spaces[c]->axes[a].basis.normalisation == SATEEN_SPLINE_B;
+        if (shrinks) range *= most / least;
+    }
+    return range;
+}
+
+/* A residual that is small beside the largest equation says little about far smaller ones. */
 static bool needs_second_solve(const sateen_mass_solve *solve)
 {
     const double narrow_range = 100;
@@ -86,7 +106,13 @@ static sateen_status invert_mass(sateen_mass_solve *solve, sateen_mass *mass)
     SATEEN_TRY(check_weight(mass));
     SATEEN_TRY(sateen_mass_preconditioner(mass, &solve->inverse));
     if (is_block_kronecker(mass, solve->count)) return sateen_operator_prepare(solve->inverse, 0);
-    solve->range = weight_range(mass);
+    const double widest_range = 1e30;
+    solve->range = weight_range(mass) * volume_range(solve);
+    if (solve->range > widest_range)
+        return sateen_fail(SATEEN_INVALID,
+                           "the cells' volumes and the weight vary by %.1e together, and a weight "
+                           "that does not separate allows %g: use the M basis, or more even cells",
+                           solve->range, widest_range);
     for (int c = 0; c < solve->count && needs_second_solve(solve); c++)
         if (!solve->estimates[c])
             SATEEN_TRY(sateen_vector_create(solve->spaces[c]->vectors, &solve->estimates[c]));

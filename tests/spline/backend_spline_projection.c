@@ -198,6 +198,47 @@ static void a_weight_of_wide_range_keeps_the_digits_of_its_tail(void **state)
     end(&wide);
 }
 
+/* The weight separates but in the corner, whose cells are too small to show in a residual. */
+static void graded_cells_keep_their_digits(void **state)
+{
+    enum { CELLS = 8 };
+    if (test_is_emulated(*state)) skip();
+    double breakpoints[CELLS + 1] = {0};
+    sateen_function *one = parse_function(2, "1");
+    sateen_function *weight = parse_function(2, "1 + 5*exp(-(x0 + x1)*1e7)");
+    for (int is_too_steep = 0; is_too_steep < 2; is_too_steep++) {
+        for (int i = 1; i <= CELLS; i++) breakpoints[i] = pow(10, i - CELLS);
+        if (is_too_steep) breakpoints[1] = 1e-16;
+        sateen_spline_space *space;
+        assert_ok(sateen_spline_space_create(
+            *state,
+            SATEEN_SPLINE_OPTIONS(.grid = &(sateen_grid){2, {0}, {1, 1}, {CELLS, CELLS}},
+                                  .degree = {3, 3}, .breakpoints = {breakpoints, breakpoints}),
+            &space));
+        sateen_spline_projection *plan;
+        sateen_status status = sateen_spline_projection_create(
+            *state,
+            SATEEN_SPLINE_PROJECTION_OPTIONS(.spaces = &space, .function = one, .weight = weight),
+            &plan);
+        if (is_too_steep) {
+            assert_fails(status, SATEEN_INVALID, "volumes and the weight vary by");
+        } else {
+            assert_ok(status);
+            sateen_vector *u = spread_vector(sateen_spline_space_vectors(space), NULL);
+            assert_ok(sateen_spline_projection_run(plan, NULL, &u));
+            double *got = collect_vector(u);
+            for (int i = 0; i < (CELLS + 3) * (CELLS + 3); i++)
+                assert_true(fabs(got[i] - 1) < 1e-11);
+            free(got);
+            sateen_vector_destroy(u);
+        }
+        sateen_spline_projection_destroy(plan);
+        sateen_spline_space_destroy(space);
+    }
+    sateen_function_destroy(one);
+    sateen_function_destroy(weight);
+}
+
 /* On one cell of degree 0, the answer is a weighted mean over [-1, 2]. */
 static void a_weight_is_integrated_again_only_when_its_inputs_change(void **state)
 {
@@ -320,6 +361,7 @@ int main(void)
         cmocka_unit_test(sums_of_products_are_integrated_factor_by_factor),
         cmocka_unit_test(directions_of_one_coefficient_take_the_mean),
         cmocka_unit_test(a_weight_of_wide_range_keeps_the_digits_of_its_tail),
+        cmocka_unit_test(graded_cells_keep_their_digits),
         cmocka_unit_test(a_weight_is_integrated_again_only_when_its_inputs_change),
         cmocka_unit_test(bad_requests_are_refused),
         cmocka_unit_test(a_nan_is_named_and_the_plan_runs_again),
