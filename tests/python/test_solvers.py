@@ -88,6 +88,14 @@ def test_a_complex_function_has_an_adjoint():
     assert_close(a.T.toarray(), dense.T)
 
 
+@pytest.mark.parametrize("method", ["cg", "bicgstab", "gmres"])
+def test_a_right_side_on_a_wall_is_suspected(method):
+    space = sateen.SplineSpace(sateen.Grid([0], [1], [8]), degree=3, dirichlet=True)
+    b = space.vectors.zeros().assign(np.arange(1.0, 12))
+    with pytest.warns(sateen.ConvergenceWarning, match="b must be zero there"):
+        sateen.solve(sateen.Mass(space), b, method)
+
+
 def test_a_factor_is_a_matrix():
     space = sateen.VectorSpace(5, 1)
     with pytest.raises(ValueError, match=r"shape \(5,\)"):

@@ -220,9 +220,14 @@ sateen_status sateen_solve(sateen_solver *solver, sateen_blocks b, sateen_blocks
                                  ldexp(state->rhs_norm, -state->exponent)};
     if (info) *info = outcome;
     if (outcome.reason == SATEEN_SOLVE_CONVERGED) return SATEEN_OK;
+    bool may_be_singular = outcome.iterations > 0 && outcome.reason != SATEEN_SOLVE_STOPPED &&
+                           outcome.reason != SATEEN_SOLVE_ITERATION_LIMIT &&
+                           outcome.residual >= outcome.rhs_norm / 1000;
     return sateen_fail(
         SATEEN_NOT_CONVERGED,
-        "%s ended after %" PRId64 " iterations (%s): the residual is %.3g, and the goal %.3g",
+        "%s ended after %" PRId64 " iterations (%s): the residual is %.3g, and the goal %.3g%s",
         methods[state->method], outcome.iterations, sateen_solve_reason_name(outcome.reason),
-        outcome.residual, ldexp(state->goal, -state->exponent));
+        outcome.residual, ldexp(state->goal, -state->exponent),
+        may_be_singular ? ". If the operator has a mask or Dirichlet faces, b must be zero there"
+                        : "");
 }
