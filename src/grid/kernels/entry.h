@@ -91,14 +91,6 @@ SATEEN_INLINE sateen_entry sateen_entry_fma(sateen_entry a, sateen_entry b, sate
                              fma(a.im, b.re, fma(a.re, b.im, sum.im)));
 }
 
-/* For data that is read once, and should leave the caches to other data. */
-SATEEN_INLINE sateen_entry sateen_entry_load_once(const double *from, int parts)
-{
-    if (parts == 1) return sateen_entry_make(__ldcs(from), 0);
-    double2 pair = __ldcs((const double2 *)from);
-    return sateen_entry_make(pair.x, pair.y);
-}
-
 /* For data that the kernel does not write. */
 SATEEN_INLINE sateen_entry sateen_entry_load_constant(const double *from, int parts)
 {
