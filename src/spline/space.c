@@ -111,6 +111,19 @@ static sateen_status tabulate_brackets(sateen_arena *arena, sateen_locator *loca
     return SATEEN_OK;
 }
 
+/* A cell's volume and its inverse then leave half of a double's range to the user's values. */
+static sateen_status check_widths(const sateen_bspline *basis)
+{
+    const double widest = 1e50;
+    for (int64_t cell = 0; cell < basis->cells; cell++) {
+        double width = basis->breakpoints[cell + 1] - basis->breakpoints[cell];
+        if (!(width >= 1 / widest && width <= widest))
+            return sateen_fail(SATEEN_INVALID, "cell %lld is %g wide: widths must be %g to %g",
+                               (long long)cell, width, 1 / widest, widest);
+    }
+    return SATEEN_OK;
+}
+
 static sateen_status tabulate_axis(sateen_spline_space *space, sateen_spline_axis *axis,
                                    int64_t begin, int64_t end)
 {
@@ -157,6 +170,7 @@ static sateen_status build_axis(sateen_spline_space *space, int j)
     SATEEN_TRY(in_direction(check_breakpoints(breakpoints, cells), j));
     axis->basis = (sateen_bspline){
         cells, breakpoints, opt->degree[j], opt->multiplicity[j], opt->periodic[j], opt->basis[j]};
+    SATEEN_TRY(in_direction(check_widths(&axis->basis), j));
     memcpy(axis->dirichlet, opt->dirichlet[j], sizeof axis->dirichlet);
     return tabulate_axis(space, axis, opt->owned.begin[j], opt->owned.end[j]);
 }

@@ -113,6 +113,8 @@ static void bad_spaces_are_refused_with_the_place(void **state)
          "direction 1: the breakpoints must rise, but breakpoint 1 is 0.5 and breakpoint 2 is 0.4"},
         {{.breakpoints[0] = (double[]){0, 0, 1}}, "direction 0: the breakpoints must rise"},
         {{.breakpoints[0] = (double[]){0, NAN, 1}}, "direction 0: breakpoint 1 is nan"},
+        {{.breakpoints[0] = (double[]){0, 1e-110, 1}}, "direction 0: cell 0 is 1e-110 wide"},
+        {{.breakpoints[1] = (double[]){0, 1, 2, 1e110}}, "direction 1: cell 2 is 1e+110 wide"},
         {{.degree = {3, 2}, .multiplicity = {4, 4}},
          "direction 1: the multiplicity is 4: it must be 1 to degree + 1, which is 3"},
         {{.degree = {-1}}, "direction 0: the degree is -1"},
