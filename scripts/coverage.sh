@@ -15,6 +15,7 @@ mkdir "$report"
 
 status=0
 export COVERAGE_FILE="$report/python.data"
+export GCOV_ERROR_FILE="$report/gcov.log" # Tests look at standard error.
 COVERAGE_PROCESS_START=$PWD/pyproject.toml \
     ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure "$@" || status=$?
 

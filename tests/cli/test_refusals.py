@@ -10,10 +10,12 @@ from command import COMMAND, DEVICE, REFERENCE, CommandTest, has_lua, main, repo
 
 LINE = "--lower=0 --upper=1 --cells=2"
 JOB = f"project {LINE} --formula=1"
+WORTH_A_GPU = "project --lower=0,0 --upper=1,1 --cells=3000,3000 --formula=1 --threads=1"
 PLAIN_FILE = REFERENCE / "gk_func_2x2v_maps-jacobvel.gkyl"
 SPECIES = """species = 'gyrokinetic', cdim = 1, mass = 1, bmagFunc = 1, densityInit = 1,
     temperatureInit = 1, lower = {0, -6}, upper = {1, 6}, cells = {2, 12}"""
 WITHOUT_GPU = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+IS_EMULATED = os.environ.get("SATEEN_TEST_BACKEND") == "emulated"
 SERIES, INDEX = 2, 5
 
 
@@ -152,10 +154,14 @@ class OtherFiles(RefusalTest):
 
 class OnEveryDevice(RefusalTest):
     def test_a_large_job_takes_the_cpu_where_there_is_no_gpu(self):
-        job = ["project", "--lower=0,0", "--upper=1,1", "--cells=3000,3000", "--formula=1"]
-        result = self.sateen(*job, "-o", os.devnull, env=WITHOUT_GPU)
+        result = self.sateen(*WORTH_A_GPU.split(), "-o", os.devnull, env=WITHOUT_GPU)
         self.assertRegex(result.stdout, r"device +cpu")
         self.assertEqual(result.stderr, "")
+
+    @unittest.skipUnless(IS_EMULATED, "it needs less memory")
+    def test_a_large_job_takes_the_gpu_and_names_its_lack_of_memory(self):
+        small = os.environ | {"SATEEN_EMULATOR_BYTES": "100000"}
+        self.assert_refused("GPU memory", *WORTH_A_GPU.split(), "-o", "f.gkyl", env=small)
 
     def test_an_infinite_constant(self):
         result = self.project(*LINE.split(), "--formula=fmax(x0, -1/0)")

@@ -154,3 +154,11 @@ def test_a_gpu_array_describes_itself_and_reaches_the_host(gpu):
     assert "(3,) float64 on cuda" in repr(array) and "cuda" in repr(array.device)
     assert array.__cuda_array_interface__["shape"] == (3,)
     assert np.from_dlpack(array, device="cpu").tolist() == [0, 1, 2]
+
+
+def test_a_zero_weight_clears_the_matrix_that_it_is_given():
+    splines = sateen.SplineSpace(GRID, 1)
+    matrix = sateen.StencilMatrix(sateen.project("1", splines).space)
+    matrix.data[...] = 1
+    sateen.Mass(splines, weight="0", form="stored", matrices=[matrix])
+    assert not matrix.toarray().any()

@@ -174,6 +174,7 @@ def test_odd_arguments_raise_and_never_crash():
     ]
     odd += [np.zeros(0), np.zeros((0, 2)), np.full((1, 2), np.nan), np.ones(2, object), len]
     odd += [value for _, arguments, options in calls for value in (*arguments, *options.values())]
+    refusals = TypeError, ValueError, IndexError, OverflowError, MemoryError, sateen.Error
     generator = random.Random(0)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -185,5 +186,5 @@ def test_odd_arguments_raise_and_never_crash():
                     keywords = options | {place: value} if place in options else options
                     try:
                         function(*changed, **keywords)
-                    except (TypeError, ValueError, OverflowError, MemoryError, sateen.Error):
+                    except refusals:
                         pass

@@ -84,6 +84,7 @@ static void kronecker_products(void **state)
     NO_FACTOR("ndim is 3", space, .ndim = 3, .dense = zeros);
     NO_FACTOR("directions must rise", plane, .ndim = 2, .directions = {1, 0}, .dense = zeros);
     NO_FACTOR("2^29 points", endless, .ndim = 1, .dense = zeros);
+    NO_OPERATOR("2^29 points", difference, endless, endless, 0);
     NO_FACTOR("has no communicator", half, .ndim = 1, .dense = zeros);
     NO_FACTOR("arrays is NULL", space, .ndim = 1, .csr = &(sateen_csr){.rows = 4, .columns = 4});
     NO_FACTOR("do not rise at row 1", space, .ndim = 1,
