@@ -62,6 +62,22 @@ static double fill(sateen_context *ctx, sateen_field *field)
     return (double)bytes;
 }
 
+/* Three transforms between the cube of degrees and that of the Gauss points. */
+static double product_multiply_adds(const sateen_basis *basis)
+{
+    int side = basis->order + 1, points = (3 * basis->order + 2) / 2;
+    double count = 0;
+    for (int j = 1; j <= basis->ndim; j++) count += pow(points, j) * pow(side, basis->ndim + 1 - j);
+    return 3 * count;
+}
+
+/* Above order 1, a symmetric factorisation and two substitutions. */
+static double quotient_multiply_adds(const sateen_basis *basis)
+{
+    double modes = sateen_basis_size(basis);
+    return basis->order == 1 ? product_multiply_adds(basis) : modes * modes * (modes / 6 + 1);
+}
+
 static void print_row(const char *name, const char *what, double seconds, double moving,
                       double computing)
 {
@@ -91,12 +107,12 @@ static void time_case(sateen_context *ctx, const char *name, sateen_basis basis,
     double moving =
         moved / (2 * bytes) * bench_copy_time(ctx, self.out.data, self.field.data, (size_t)bytes);
     bench_check(sateen_weak_create(ctx, &basis, &self.plan));
-    print_row(name, "product", bench_time(ctx, multiply, &self), moving, 0);
-    /* Above order 1, a symmetric factorisation and two substitutions. */
-    double multiply_adds = basis.order == 1 ? 0 : modes * modes * (modes / 6 + 1);
+    double cells_over_peak = cdim < basis.ndim ? 0 : bytes / (modes * sizeof(double)) / peak;
+    print_row(name, "product", bench_time(ctx, multiply, &self), moving,
+              cells_over_peak * product_multiply_adds(&basis));
     if (cdim == basis.ndim)
         print_row(name, "quotient", bench_time(ctx, divide, &self), moving,
-                  bytes / (modes * sizeof(double)) * multiply_adds / peak);
+                  cells_over_peak * quotient_multiply_adds(&basis));
     sateen_weak_destroy(self.plan);
     sateen_free(ctx, self.factor.data);
     sateen_free(ctx, self.field.data);
