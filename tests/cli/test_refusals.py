@@ -172,7 +172,8 @@ class OnEveryDevice(RefusalTest):
         job = [*JOB.split(), "--device=cuda", "-o", "f.gkyl"]
         self.assert_refused("cannot start CUDA", *job, env=WITHOUT_GPU)
         (self.folder / "libcuda.so.1").symlink_to(Path(COMMAND).with_name("libsateen.so"))
-        self.assert_refused("is a stub", *job, env=os.environ | {"LD_LIBRARY_PATH": "."})
+        search = ".:" + os.environ.get("LD_LIBRARY_PATH", "")
+        self.assert_refused("is a stub", *job, env=os.environ | {"LD_LIBRARY_PATH": search})
 
 
 if __name__ == "__main__":

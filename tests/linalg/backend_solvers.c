@@ -26,7 +26,8 @@ static sateen_operator *inverse_of(scene *s, const twin *a)
 
 static void solutions_agree_with_lapack(void **state)
 {
-    for (int parts = 1; parts <= (test_is_emulated(*state) ? 1 : 2); parts++) {
+    int most_parts = test_is_emulated(*state) ? 1 : 2;
+    for (int parts = test_size_is("small") ? most_parts : 1; parts <= most_parts; parts++) {
         scene s = scene_small_plane(*state, NULL);
         s.parts = parts;
         system_check_methods(&s);
