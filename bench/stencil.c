@@ -143,6 +143,12 @@ static void packed_product(void *argument)
     bench_check(sateen_packed_dot(p->packed, p->x, p->y));
 }
 
+static void refresh(void *argument)
+{
+    problem *p = argument;
+    bench_check(sateen_packed_refresh(p->packed, p->a));
+}
+
 static void transpose(void *argument)
 {
     problem *p = argument;
@@ -173,9 +179,7 @@ static double print_packed(problem *p, sateen_symmetry symmetry, double limit)
 {
     bench_check(
         sateen_packed_create(p->a, SATEEN_PACKED_OPTIONS(.symmetry = symmetry), &p->packed));
-    double start = bench_now();
-    bench_check(sateen_packed_refresh(p->packed, p->a));
-    double seconds = bench_now() - start;
+    double seconds = bench_time(p->ctx, refresh, p);
     print_time(p, packed_product, limit);
     sateen_packed_destroy(p->packed);
     return seconds;
@@ -193,15 +197,15 @@ static void run_case(sateen_context *ctx, const stencil_case *c, pace limits)
     if (!c->rectangular)
         bench_check(sateen_stencil_axpby(SATEEN_SCALAR(1), p.transpose, SATEEN_SCALAR(1), p.a));
     sateen_stencil_destroy(p.transpose);
-    double refresh = print_packed(&p, SATEEN_GENERAL, limit), symmetric_refresh = 0;
+    double general_refresh = print_packed(&p, SATEEN_GENERAL, limit), symmetric_refresh = 0;
     if (c->rectangular)
         printf(" %15s", "-");
     else
         symmetric_refresh = print_packed(&p, SATEEN_SYMMETRIC, limit);
     print_time(&p, inner, 2 * vector_limit);
     print_time(&p, axpy, vector_limit + p.vector_bytes * limits.copy);
-    printf(" %8.2f", refresh * 1e3);
-    if (!c->rectangular) printf(" %8.2f", symmetric_refresh * 1e3);
+    printf(" %8.3f", general_refresh * 1e3);
+    if (!c->rectangular) printf(" %8.3f", symmetric_refresh * 1e3);
     putchar('\n');
     close_problem(&p);
 }
@@ -210,11 +214,11 @@ int main(int argc, char **argv)
 {
     bench_setup setup = bench_start(argc, argv);
     pace limits = measure_pace(setup.ctx);
-    printf("Reading: %.1f GB/s. Copying: %.1f GB/s, read plus written. Times are in ms, and each "
-           "share "
-           "is of the\nspeed at which the matrix is read or copied, or the vectors of inner and "
-           "axpy.\n",
-           1e-9 / limits.read, 2e-9 / limits.copy);
+    printf(
+        "Reading: %.1f GB/s. Copying: %.1f GB/s, read plus written. Times are in ms, and each "
+        "share is of the\nspeed at which the matrix is read or copied, or the vectors of inner and "
+        "axpy.\n",
+        1e-9 / limits.read, 2e-9 / limits.copy);
     printf("%-15s %8s %8s %15s %15s %15s %15s %15s %15s %15s %17s\n", "", "read A", "x and y",
            "product", "transposed", "transpose", "packed", "symmetric", "inner", "axpy",
            "refresh, sym.");

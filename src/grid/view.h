@@ -45,7 +45,8 @@ sateen_status sateen_view_zero(sateen_view_tools *tools, const sateen_view *view
 sateen_status sateen_view_zero_ends(sateen_view_tools *tools, const sateen_view *view, int axis,
                                     int64_t lower, int64_t upper);
 
-/* Copy a view from and to a row-major host array. They allocate on a GPU, and wait. */
+/* Copy a view from and to a row-major host array. They wait, and on a GPU they allocate or use
+ * the context's scratch memory. */
 sateen_status sateen_view_upload(sateen_view_tools *tools, const sateen_view *view,
                                  const double *host);
 sateen_status sateen_view_download(sateen_view_tools *tools, const sateen_view *view, double *host);

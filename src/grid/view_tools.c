@@ -1,11 +1,15 @@
 /* Operations on views, on either device. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "grid/view.h"
 #include "grid/walk.h"
 #include "runtime/integer.h"
 
 static const sateen_scalar ONE = {1, 0}, ZERO = {0, 0};
+
+/* Up to this size a kernel reaches pinned host memory sooner than device memory is allocated. */
+enum { MOST_PINNED_BYTES = 256 << 10 };
 
 struct sateen_view_tools {
     sateen_context *ctx;
@@ -186,36 +190,59 @@ sateen_status sateen_view_zero_ends(sateen_view_tools *tools, const sateen_view 
     return sateen_view_zero(tools, &above);
 }
 
-/* One of `source` and `target` is the host array, and the other is NULL. */
-static sateen_status transfer(sateen_view_tools *tools, const sateen_view *view,
-                              const double *source, double *target)
+static size_t view_bytes(const sateen_view *view)
 {
-    sateen_context *ctx = tools->ctx;
-    size_t bytes = (size_t)(sateen_view_entries(view) * view->parts) * sizeof(double);
-    void *staging = NULL;
-    if (ctx->cuda) SATEEN_TRY(sateen_alloc(ctx, bytes, &staging));
-    double *host = source ? (double *)source : target;
-    sateen_view dense = sateen_view_dense(staging ? staging : host, view->extent, view->parts);
+    return (size_t)(sateen_view_entries(view) * view->parts) * sizeof(double);
+}
 
-    sateen_status status = SATEEN_OK;
-    if (staging && source) status = sateen_upload(ctx, staging, source, bytes);
-    if (status == SATEEN_OK)
-        status = sateen_view_copy(tools, source ? &dense : view, source ? view : &dense);
-    if (status == SATEEN_OK && target)
-        status = staging ? sateen_download(ctx, target, staging, bytes) : sateen_synchronize(ctx);
-    sateen_free(ctx, staging);
-    return status;
+/* Between a view and a row-major array that the context's kernels can reach. */
+static sateen_status copy_dense(sateen_view_tools *tools, const sateen_view *view,
+                                const double *array, bool into_view)
+{
+    sateen_view dense = sateen_view_dense((double *)array, view->extent, view->parts);
+    return sateen_view_copy(tools, into_view ? &dense : view, into_view ? view : &dense);
 }
 
 sateen_status sateen_view_upload(sateen_view_tools *tools, const sateen_view *view,
                                  const double *host)
 {
-    return transfer(tools, view, host, NULL);
+    sateen_context *ctx = tools->ctx;
+    const size_t bytes = view_bytes(view);
+    void *staging;
+    if (!ctx->cuda) return copy_dense(tools, view, host, true);
+    if (bytes <= MOST_PINNED_BYTES) {
+        SATEEN_TRY(sateen_scratch(ctx, bytes, &staging));
+        memcpy(staging, host, bytes);
+        SATEEN_TRY(copy_dense(tools, view, staging, true));
+        return sateen_cuda_synchronize(ctx->cuda);
+    }
+    SATEEN_TRY(sateen_upload_table(ctx, host, bytes, &staging));
+    sateen_status status = copy_dense(tools, view, staging, true);
+    sateen_free(ctx, staging);
+    return status;
 }
 
 sateen_status sateen_view_download(sateen_view_tools *tools, const sateen_view *view, double *host)
 {
-    return transfer(tools, view, NULL, host);
+    sateen_context *ctx = tools->ctx;
+    const size_t bytes = view_bytes(view);
+    void *staging;
+    if (!ctx->cuda) {
+        SATEEN_TRY(copy_dense(tools, view, host, false));
+        return sateen_synchronize(ctx);
+    }
+    if (bytes <= MOST_PINNED_BYTES) {
+        SATEEN_TRY(sateen_scratch(ctx, bytes, &staging));
+        SATEEN_TRY(copy_dense(tools, view, staging, false));
+        SATEEN_TRY(sateen_cuda_synchronize(ctx->cuda));
+        memcpy(host, staging, bytes);
+        return sateen_synchronize(ctx);
+    }
+    SATEEN_TRY(sateen_alloc(ctx, bytes, &staging));
+    sateen_status status = copy_dense(tools, view, staging, false);
+    if (status == SATEEN_OK) status = sateen_download(ctx, host, staging, bytes);
+    sateen_free(ctx, staging);
+    return status;
 }
 
 sateen_status sateen_view_inner(sateen_view_tools *tools, const sateen_view *x,

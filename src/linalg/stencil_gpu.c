@@ -10,9 +10,12 @@ enum {
     THREADS = SATEEN_BAND_THREADS,
     MULTIPROCESSOR_THREADS = 1024, /* With 64 registers each. */
     MULTIPROCESSOR_BYTES = 228 << 10,
-    /* For a block of a product and of a transposition, so that four fit a multiprocessor. */
-    STAGED_BYTES = 45000,
-    GATHERED_BYTES = 54000,
+    MOST_BLOCKS = 10,     /* More would leave a thread too few registers for the x of its row. */
+    STAGED_BYTES = 45000, /* For a block of a product, so that four fit a multiprocessor. */
+    /* For a block of a transposition. Loads in flight need the rest of L1, so there are either four
+     * small blocks, or two large ones whose copies pass no register. */
+    SMALL_GATHER_BYTES = 31000,
+    LARGE_GATHER_BYTES = 100 << 10,
     /* Of a row. With more, a thread for each row reads too many cache lines at once. */
     MOST_DOUBLES_UNSTAGED = 11,
     MOST_DOUBLES_UNSPREAD = 16,
@@ -30,6 +33,7 @@ typedef struct {
     int threads;
     int lines; /* Neighbouring rows along the middle axis that a thread takes. */
     int shared_bytes;
+    bool copies; /* A transposition gathers by asynchronous copies. */
 } launch_plan;
 
 struct sateen_stencil_gpu {
@@ -113,9 +117,13 @@ static launch_plan plan_transposition(const sateen_stencil *a)
 {
     const sateen_band *bands = a->transposed_bands;
     launch_plan plan = share_transposed_rows(a);
-    int slots1 = bands[1].slots, most = GATHERED_BYTES / (THREADS * entry_bytes(a));
-    plan.args.staged_groups = (int)sateen_min((int64_t)bands[0].slots * slots1,
-                                              slots1 <= most ? most - most % slots1 : most);
+    int slots1 = bands[1].slots, groups = bands[0].slots * slots1;
+    int group_bytes = THREADS * entry_bytes(a);
+    plan.copies = !is_specialised(a) || groups * group_bytes > 2 * SMALL_GATHER_BYTES;
+    int half_of_all = sateen_cuda_describe(a->gpu->cuda)->shared_bytes / 2;
+    int most = (int)sateen_min(plan.copies ? LARGE_GATHER_BYTES : SMALL_GATHER_BYTES, half_of_all) /
+               group_bytes;
+    plan.args.staged_groups = (int)sateen_min(groups, slots1 <= most ? most - most % slots1 : most);
     int width = plan.args.staged_groups * bands[2].slots;
     plan.shared_bytes =
         plan.args.block_rows * ((width | 1) * entry_bytes(a) + (int)sizeof(int64_t));
@@ -125,7 +133,7 @@ static launch_plan plan_transposition(const sateen_stencil *a)
 /* The blocks that registers should leave room for on a multiprocessor. */
 static int count_blocks(const launch_plan *plan)
 {
-    return (int)sateen_min(MULTIPROCESSOR_THREADS / plan->threads,
+    return (int)sateen_min(sateen_min(MULTIPROCESSOR_THREADS / plan->threads, MOST_BLOCKS),
                            MULTIPROCESSOR_BYTES / (plan->shared_bytes + 1024));
 }
 
@@ -149,9 +157,10 @@ static sateen_status acquire_module(const sateen_stencil *a, sateen_stencil_gpu 
     snprintf(source, sizeof source,
              "#define PARTS %d\n#define FIRST_AXIS %d\n#define PLAIN_THREADS %d\n"
              "#define PLAIN_BLOCKS %d\n#define LINES %d\n"
-             "#define TRANSPOSE_BLOCKS %d\n%s#include \"linalg/kernels/stencil.cu\"\n",
+             "#define TRANSPOSE_BLOCKS %d\n#define TRANSPOSE_COPIES %d\n"
+             "%s#include \"linalg/kernels/stencil.cu\"\n",
              a->view.parts, first_axis, gpu->plain.threads, plain_blocks, gpu->transposed.lines,
-             transpose_blocks, shape);
+             transpose_blocks, gpu->transposition.copies, shape);
     return sateen_cuda_module_acquire(gpu->cuda, source, &gpu->module);
 }
 
@@ -175,7 +184,6 @@ sateen_status sateen_stencil_gpu_create(sateen_stencil *a)
     SATEEN_TRY(acquire_module(a, gpu));
     SATEEN_TRY(find_kernel(gpu, can_stage(a) ? "multiply_staged" : "multiply_direct", &gpu->plain));
     SATEEN_TRY(find_kernel(gpu, "multiply_transposed", &gpu->transposed));
-
     return find_kernel(gpu, "transpose", &gpu->transposition);
 }
 

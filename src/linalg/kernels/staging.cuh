@@ -10,7 +10,8 @@ struct staged_run {
 
 #if __CUDA_ARCH__ >= 900
 
-/* The copy engine does the work, which leaves the path through L1 to x. */
+/* The copy engine does the work, which leaves the path through L1 to x. Rows are read once, so L2
+ * drops them before it drops x. */
 SATEEN_INLINE void start_copies(staged_run run, int rows, double *shared, uint64_t *barrier)
 {
     const unsigned signal = (unsigned)__cvta_generic_to_shared(barrier);
@@ -24,9 +25,11 @@ SATEEN_INLINE void start_copies(staged_run run, int rows, double *shared, uint64
         const unsigned to = (unsigned)__cvta_generic_to_shared(shared + run.to),
                        bytes = run.pairs * 16;
         asm volatile("mbarrier.expect_tx.shared.b64 [%0], %1;" ::"r"(signal), "r"(bytes));
+        uint64_t policy;
+        asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
         asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
-                     " [%0], [%1], %2, [%3];" ::"r"(to),
-                     "l"(run.from), "r"(bytes), "r"(signal)
+                     ".L2::cache_hint [%0], [%1], %2, [%3], %4;" ::"r"(to),
+                     "l"(run.from), "r"(bytes), "r"(signal), "l"(policy)
                      : "memory");
     }
     __syncwarp();

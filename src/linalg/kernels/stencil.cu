@@ -248,6 +248,22 @@ SATEEN_INLINE void write_slots(const sateen_transpose_args &args, const int64_t 
     }
 }
 
+/* Zero unless it is wanted. `from` can be read in either case. */
+SATEEN_INLINE void gather_entry(double *to, const double *from, bool wanted)
+{
+    const sateen_entry zero = {0, 0};
+    if (!TRANSPOSE_COPIES) {
+        const sateen_entry entry = load_at(from, 0);
+        sateen_entry_store(to, wanted ? entry : zero, PARTS);
+    } else if (!wanted) {
+        sateen_entry_store(to, zero, PARTS);
+    } else if (PARTS == 1) {
+        sateen_start_copy(to, from);
+    } else {
+        sateen_start_pair_copy(to, from);
+    }
+}
+
 /* Gathers some groups of a block's rows in shared memory, writes them coalesced, and repeats. */
 SATEEN_KERNEL(transpose, sateen_transpose_args, THREADS, TRANSPOSE_BLOCKS)
 {
@@ -280,11 +296,14 @@ SATEEN_KERNEL(transpose, sateen_transpose_args, THREADS, TRANSPOSE_BLOCKS)
                     int d2 = share.slot + k;
                     const double *entries = held(moved(a.data, axis0.entry(d0) + axis2.entry(d2)));
                     bool wanted = axis1.holds(d1, axis0.holds(d0) & axis2.holds(d2));
-                    sateen_entry entry = load_at(entries, axis1.entry(d1));
-                    sateen_entry_store(own_slots + (group * slots2 + k) * PARTS,
-                                       wanted ? entry : sateen_entry_make(0, 0), PARTS);
+                    gather_entry(own_slots + (group * slots2 + k) * PARTS,
+                                 moved(entries, axis1.entry(d1)), wanted);
                 }
             }
+        }
+        if (TRANSPOSE_COPIES) {
+            sateen_end_batch_of_copies();
+            sateen_wait_for_copies<0>();
         }
         __syncthreads();
         write_slots(args, places, rows, staged, width, done * slots2,
