@@ -69,9 +69,12 @@ SATEEN_INLINE sateen_cell_fault sateen_maxwellian_start(const sateen_maxwellian_
     double density = sateen_cell_average(algebra, input);
     double temperature = sateen_lowest_temperature(job, input);
     bool is_finite = true;
-    for (int64_t i = 0; i < values; i++) {
-        is_finite &= fabs(input[i]) < HUGE_VAL;
-        guess[i] = target[i] = input[i];
+    for (int64_t first = 0; first < values; first += modes) {
+        sateen_expansion copy; /* All its loads are then under way before the first store. */
+        sateen_cell_scale(algebra, 1.0, input + first, copy);
+        is_finite &= sateen_cell_is_finite(algebra, copy);
+        sateen_cell_scale(algebra, 1.0, copy, target + first);
+        if (guess != target) sateen_cell_scale(algebra, 1.0, copy, guess + first);
     }
     if (!SATEEN_IS_GYROKINETIC(&job->kinetics) && job->kinetics.jacobgeo.data) {
         sateen_cell_multiply(algebra, sateen_cell_values(&job->kinetics.jacobgeo, cell), target,
