@@ -5,12 +5,13 @@ matrix stored in full. Arguments select rows. CUNUMPY_BACKEND=cupy selects the G
 """
 
 import math
+import statistics
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from feectools_support import ON_GPU, make_space, median_ms, randomized
+from feectools_support import ON_GPU, make_space, median_ms, randomized, seconds_of
 
 # isort: split
 import numpy as np
@@ -58,7 +59,13 @@ def cublas_ms(points: list[int]) -> float:
         for inverse, source, target in steps:
             cupy.cublas.gemm("N", "N", inverse, source, out=target)
 
-    return median_ms(solve)
+    def seconds_in_a_queue() -> float:
+        """The calls wait behind a long product, so that the time of Python does not count."""
+        cupy.matmul(ballast, ballast)
+        return seconds_of(solve, 20)
+
+    ballast = cupy.random.random((6000, 6000))
+    return 1e3 * statistics.median(seconds_in_a_queue() for _ in range(7))
 
 
 def time_row(points: list[int], degree: int, periodic: bool) -> list[float]:

@@ -195,6 +195,19 @@ static void sweeps_solve_lines_of_any_length(void **state)
     }
 }
 
+/* Where y fits in a GPU's cache, but not beside x, the sweeps read x in another way. */
+static void sweeps_solve_a_grid_that_fills_the_cache(void **state)
+{
+    if (sateen_context_device(*state) == SATEEN_DEVICE_CPU || test_is_emulated(*state)) skip();
+    scene s = {*state,
+               .ndim = 3,
+               .parts = 1,
+               .cells = {135, 121, 127},
+               .pads = {1, 1, 1},
+               .periodic = {true}};
+    check_inverse(&s, FACTOR_DOMINANT, SATEEN_UPPER_FACE(1), SATEEN_BY_SWEEPS);
+}
+
 static void products_and_inverses_have_the_same_bits_on_any_threads(void **state)
 {
     if (sateen_context_device(*state) != SATEEN_DEVICE_CPU) skip();
@@ -370,6 +383,7 @@ int main(void)
         cmocka_unit_test(distant_planes_are_reached),
         cmocka_unit_test(short_lines_are_solved),
         cmocka_unit_test(sweeps_solve_lines_of_any_length),
+        cmocka_unit_test(sweeps_solve_a_grid_that_fills_the_cache),
         cmocka_unit_test(products_and_inverses_have_the_same_bits_on_any_threads),
         cmocka_unit_test(bad_factors_are_named),
         cmocka_unit_test(the_diagonal_of_dense_factors_is_found_at_once),

@@ -32,6 +32,16 @@ static int table_bytes(const sateen_sweep *sweep)
     return lu->chunks > 1 ? 0 : (int)(sateen_segment_doubles(lu) * sizeof(double));
 }
 
+/* Data may lie in both halves of L2, so one half is all that can be counted on. Where that holds y
+ * but not x too, y should stay there for the next sweep. */
+static bool reads_once(const sateen_program *program, const sateen_sweep *sweep)
+{
+    int64_t half = sateen_cuda_describe(program->ctx->cuda)->l2_bytes / 2;
+    int64_t bytes = sweep->slow.extent * sweep->fast.extent * sweep->lu.points * program->parts *
+                    (int64_t)sizeof(double);
+    return bytes <= half && 2 * bytes > half;
+}
+
 static int64_t bundles_of(const sateen_sweep *sweep)
 {
     return sateen_ceil_div(sweep->slow.extent * sweep->fast.extent, GROUP_LINES * groups_of(sweep));
@@ -49,15 +59,17 @@ static sateen_status prepare_line_sweep(sateen_program *program, sateen_step *st
     const sateen_segment_lu *lu = &sweep->lu.segments;
     bool is_wide = lu->history > SATEEN_MOST_HELD_HISTORY, is_long = lu->chunks > 1;
     int multiprocessors = sateen_cuda_describe(program->ctx->cuda)->multiprocessors;
-    int warps = !is_long && bundles_of(sweep) > FULL_WARPS / 2 * multiprocessors ? FULL_WARPS : 2;
+    int warps =
+        !is_long && bundles_of(sweep) > FULL_WARPS / 2 * multiprocessors ? FULL_WARPS / 2 : 2;
     sweep->fast_extent = sateen_divisor_make(sweep->fast.extent);
     char source[SOURCE_BYTES];
     snprintf(source, sizeof source,
              "enum { GROUPS = %d, THREADS = %d, IS_COMPLEX = %d, IS_LONG = %d, IS_WIDE = %d, "
-             "CHUNK = %d, HISTORY = %d, BLOCKS = %d };\n"
+             "READS_ONCE = %d, CHUNK = %d, HISTORY = %d, BLOCKS = %d };\n"
              "#include \"linalg/operator/kernels/sweep.cu\"\n",
              groups_of(sweep), warps * WARP, sweep->lu.elements > sweep->lu.points, is_long,
-             is_wide, lu->chunk_segments, is_wide ? 1 : lu->history, fitting_blocks(sweep, warps));
+             is_wide, reads_once(program, sweep), lu->chunk_segments, is_wide ? 1 : lu->history,
+             fitting_blocks(sweep, warps));
     SATEEN_TRY(
         sateen_launch_load(program, step, source, "sweep", warps * WARP, table_bytes(sweep)));
     if (!is_long) return SATEEN_OK;
@@ -101,12 +113,13 @@ static sateen_status prepare_plane_sweep(sateen_program *program, sateen_step *s
     char source[SOURCE_BYTES];
     snprintf(source, sizeof source,
              "enum { GROUPS = %d, THREADS = %d, IS_COMPLEX = 0, IS_LONG = 0, IS_WIDE = 0, "
-             "FIRST_CHUNK = %d, FIRST_HISTORY = %d, SECOND_CHUNK = %d, SECOND_HISTORY = %d, "
-             "PITCH = %d, BLOCKS = %d };\n"
+             "READS_ONCE = %d, FIRST_CHUNK = %d, FIRST_HISTORY = %d, SECOND_CHUNK = %d, "
+             "SECOND_HISTORY = %d, PITCH = %d, BLOCKS = %d };\n"
              "#include \"linalg/operator/kernels/plane_sweep.cu\"\n",
-             MOST_GROUPS, warps * WARP, first->lu.segments.chunk_segments,
-             first->lu.segments.history, second->lu.segments.chunk_segments,
-             second->lu.segments.history, plane_pitch(first), fitting_blocks(longer, warps));
+             MOST_GROUPS, warps * WARP, reads_once(program, first),
+             first->lu.segments.chunk_segments, first->lu.segments.history,
+             second->lu.segments.chunk_segments, second->lu.segments.history, plane_pitch(first),
+             fitting_blocks(longer, warps));
     step[1].continues = true;
     return sateen_launch_load(program, step, source, "plane_sweep", warps * WARP,
                               plane_bytes(first, second));

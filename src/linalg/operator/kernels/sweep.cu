@@ -1,5 +1,5 @@
 /* Solves along one axis. Each warp takes one bundle of lines after another. The source also defines
- * CHUNK, HISTORY and BLOCKS (on a multiprocessor). */
+ * CHUNK and HISTORY. */
 #include "linalg/operator/kernels/sweep.cuh"
 
 SATEEN_INLINE void locate(const sateen_sweep &sweep, int64_t bundle, lines<const double> *x,
@@ -8,6 +8,7 @@ SATEEN_INLINE void locate(const sateen_sweep &sweep, int64_t bundle, lines<const
     enum { SECTOR = 4 };
     SATEEN_UNROLL
     for (int g = 0; g < GROUPS; g++) {
+        /* Lanes past the last line repeat it. */
         int64_t line = min(line_of(bundle, g), sweep.slow.extent * sweep.fast.extent - 1);
         int64_t slow = line;
         int64_t fast = sateen_divide(&slow, sweep.fast_extent);
@@ -38,7 +39,7 @@ SATEEN_KERNEL(sweep, sateen_sweep, THREADS, BLOCKS)
     auto start_turn = [&] {
         if (turn >= bundles) return false;
         locate(args, args.reversed ? bundles - 1 - turn : turn, &x, &y);
-        solver.load(lu, x, 0);
+        solver.load(args.lu.segments, x, 0); /* The staged tables may not have come yet. */
         turn += (int64_t)gridDim.x * (THREADS / WARP);
         return true;
     };

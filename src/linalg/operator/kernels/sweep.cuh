@@ -1,8 +1,8 @@
 /* A warp solves GROUPS groups of 8 lines with the tensor cores. Four lanes share a line, and each
  * holds two places of every segment: that is how a matrix product both takes and gives them.
- * The source defines GROUPS, THREADS, IS_COMPLEX, IS_LONG (a line has several chunks, and its
- * tables stay in global memory) and IS_WIDE (registers do not hold all history, and a chunk is a
- * segment). */
+ * The source defines GROUPS, THREADS, BLOCKS (on a multiprocessor), IS_COMPLEX, READS_ONCE (x
+ * should leave L2 to y), IS_LONG (a line has several chunks, and its tables stay in global memory)
+ * and IS_WIDE (registers do not hold all history, and a chunk is a segment). */
 #include "linalg/operator/kernels/opaque.cuh"
 #include "linalg/operator/kernels/sweep.h"
 #include "runtime/cuda/kernels/copy.cuh"
@@ -18,6 +18,11 @@ struct segment {
 template <class T> SATEEN_INLINE T fetch(const T *from_table)
 {
     return IS_LONG ? __ldg(from_table) : *from_table;
+}
+
+SATEEN_INLINE int2 places_of(const int *table, int index)
+{
+    return fetch((const int2 *)(table + index * SATEEN_SEGMENT) + threadIdx.x % 4);
 }
 
 /* sum += matrix v, for each line. */
@@ -56,8 +61,7 @@ SATEEN_INLINE void add_product(const double *matrix, const segment &v, segment *
 #endif
 }
 
-/* Starts to copy the tables of `lu` to shared memory, and gives them as they will be there. The
- * sources are needed sooner, and stay where they are. */
+/* Starts to copy the tables of `lu` to shared memory, and gives them as they will be there. */
 SATEEN_INLINE sateen_segment_lu stage_tables(const sateen_segment_lu &lu, double *shared)
 {
     if (IS_LONG) return lu;
@@ -67,7 +71,8 @@ SATEEN_INLINE sateen_segment_lu stage_tables(const sateen_segment_lu &lu, double
     sateen_segment_lu staged = lu;
     staged.forward = shared;
     staged.backward = shared + (int)(lu.backward - lu.forward);
-    staged.targets = (const int *)shared + (int)(lu.targets - (const int *)lu.forward);
+    staged.sources = (const int *)shared + (int)(lu.sources - (const int *)lu.forward);
+    staged.targets = staged.sources + (int)(lu.targets - lu.sources);
     return staged;
 }
 
@@ -77,7 +82,20 @@ SATEEN_INLINE void await_tables()
     __syncthreads();
 }
 
-/* The lane's line in each group. */
+/* A warp reads short pieces of x, so L2 fetches whole lines, for that warp or its neighbours. */
+SATEEN_INLINE double read_entry(const double *entry)
+{
+    if (READS_ONCE) return __ldcs(entry);
+#if __CUDA_ARCH__ >= 800
+    double value;
+    asm volatile("ld.global.L2::128B.f64 %0, [%1];" : "=d"(value) : "l"(entry));
+    return value;
+#else
+    return *entry;
+#endif
+}
+
+/* The lane's line in each group, in global memory. */
 template <class T> struct lines {
     T *start[GROUPS];
     uint64_t stride_bytes;
@@ -89,9 +107,14 @@ template <class T> struct lines {
         T *line = start[group] + (IS_COMPLEX && place & 1 ? part_stride : 0);
         return (T *)((const char *)line + point * stride_bytes);
     }
+
+    __device__ __forceinline__ double read(int group, int place) const
+    {
+        return read_entry(at(group, place));
+    }
 };
 
-/* The number of the lane's line. Callers give lanes past the last line that one again. */
+/* The number of the lane's line, which may be past the last. */
 SATEEN_INLINE int64_t line_of(int64_t bundle, int group)
 {
     return (bundle * GROUPS + group) * 8 + threadIdx.x % WARP / 4;
@@ -109,18 +132,16 @@ template <int CHUNK, int HISTORY> struct line_solver {
         return (!IS_LONG && k > 0 && k < CHUNK - 1) || place >= 0;
     }
 
-    __device__ __forceinline__ void load(const sateen_segment_lu &lu, const lines<const double> &x,
-                                         int first)
+    template <class Lines>
+    __device__ __forceinline__ void load(const sateen_segment_lu &lu, const Lines &x, int first)
     {
         SATEEN_UNROLL
         for (int k = 0; k < CHUNK; k++) {
-            int2 from =
-                __ldg((const int2 *)(lu.sources + (first + k) * SATEEN_SEGMENT) + threadIdx.x % 4);
+            int2 from = places_of(lu.sources, first + k);
             SATEEN_UNROLL
             for (int g = 0; g < GROUPS; g++) {
-                const double *even = x.at(g, from.x), *odd = x.at(g, from.y);
-                v[k].of[g] =
-                    make_double2(exists(from.x, k) ? *even : 0, exists(from.y, k) ? *odd : 0);
+                v[k].of[g].x = exists(from.x, k) ? x.read(g, from.x) : 0;
+                v[k].of[g].y = exists(from.y, k) ? x.read(g, from.y) : 0;
             }
         }
     }
@@ -156,8 +177,8 @@ template <int CHUNK, int HISTORY> struct line_solver {
     }
 
     /* The first chunk has been loaded. */
-    __device__ __forceinline__ void forward(const sateen_segment_lu &lu,
-                                            const lines<const double> &x)
+    template <class Lines>
+    __device__ __forceinline__ void forward(const sateen_segment_lu &lu, const Lines &x)
     {
         forget();
         for (int first = 0; first < (IS_LONG ? lu.chunks : 1) * CHUNK; first += CHUNK) {
@@ -167,8 +188,9 @@ template <int CHUNK, int HISTORY> struct line_solver {
         }
     }
 
+    template <class Lines>
     __device__ __forceinline__ void backward(const sateen_segment_lu &lu, double alpha,
-                                             const lines<double> &y)
+                                             const Lines &y)
     {
         forget();
         for (int first = IS_LONG ? (lu.chunks - 1) * CHUNK : 0; first >= 0; first -= CHUNK) {
@@ -178,8 +200,7 @@ template <int CHUNK, int HISTORY> struct line_solver {
             SATEEN_UNROLL
             for (int k = CHUNK - 1; k >= 0; k--) {
                 recur<-1>(lu, first + k, &v[k]);
-                int2 to = fetch((const int2 *)(lu.targets + (first + k) * SATEEN_SEGMENT) +
-                                threadIdx.x % 4);
+                int2 to = places_of(lu.targets, first + k);
                 SATEEN_UNROLL
                 for (int g = 0; g < GROUPS; g++) {
                     if (exists(to.x, k)) *y.at(g, to.x) = alpha * v[k].of[g].x;
