@@ -30,7 +30,7 @@ from .tracing.symbols import find_symbol
 from .vectors import Vector, VectorSpace
 
 _FIELD = ffi.typeof("sateen_field *")
-_MOST_DOWNLOADED_VALUES = 1 << 16
+_FEWEST_VECTOR_VALUES, _MOST_VECTOR_VALUES = 1 << 16, 1 << 30
 _NO_ARRAY = object()
 
 
@@ -138,7 +138,9 @@ class Field(ArrayHolder):
         operands = copy._view.pointer, self._view.pointer, math.prod(self._shape) * 8
         if not operands[-1]:
             return copy
-        if source is target:
+        if source is target and not target.is_gpu and self._suits_a_vector():
+            self._as_vector().copy(copy._as_vector())
+        elif source is target:
             target._call(lib.sateen_copy, target._context, *operands)
         elif not target.is_gpu:
             source._call(lib.sateen_download, source._context, *operands)
@@ -176,15 +178,22 @@ class Field(ArrayHolder):
         pointer = construct(lib.sateen_function_from_field, NULL, on_host._struct, outside)
         return types.SimpleNamespace(handle=Handle(pointer, lib.sateen_function_destroy), of=self)
 
+    def _as_vector(self, step: int = 1) -> Vector:
+        """Each `step`th value of the array, for the threads or the GPU to work on."""
+        vector = Vector.__new__(Vector)
+        line = _line_space(self.device, math.prod(self._shape) // step)
+        vector._wrap(line, None, self._view.every(step))
+        return vector
+
+    def _suits_a_vector(self) -> bool:
+        return _FEWEST_VECTOR_VALUES <= math.prod(self._shape) <= _MOST_VECTOR_VALUES
+
     def _averages_of_layout(self) -> np.ndarray:
-        device, modes, factor = self.device, self._basis.size, 0.5 ** (self._grid.ndim / 2)
-        if not device.is_gpu or math.prod(self._shape) < _MOST_DOWNLOADED_VALUES:
+        modes, factor = self._basis.size, 0.5 ** (self._grid.ndim / 2)
+        if not self._suits_a_vector():
             return factor * np.asarray(self)[..., ::modes]
-        # The first modes, as a vector with a stride, are gathered before they leave the GPU.
-        line = _line_space(device, math.prod(self._shape) // modes)
-        first_modes = Vector.__new__(Vector)
-        first_modes._wrap(line, None, self._view.every(modes))
-        return np.asarray(factor * first_modes).reshape(*self._shape[:-1], self._components)
+        averages = np.asarray(factor * self._as_vector(modes))
+        return averages.reshape(*self._shape[:-1], self._components)
 
     def cell_averages(self) -> np.ndarray:
         """The mean of each owned cell, on the host: (*cells), or (*cells, components)."""
