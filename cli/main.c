@@ -19,6 +19,13 @@ static const char usage[] =
     "\n"
     "'sateen COMMAND --help' lists a command's options. 'sateen --version' gives the version.\n";
 
+/* Whether a loader that was run by name, or Valgrind, started it. A new start would leave them. */
+static bool is_hosted(void)
+{
+    const char *preloaded = getenv("LD_PRELOAD");
+    return getauxval(AT_BASE) == 0 || (preloaded && strstr(preloaded, "vgpreload"));
+}
+
 /* GCC's OpenMP threads spin for milliseconds while they wait, which on a busy machine starves the
  * one that they wait for. It reads its settings as it is loaded, so the command starts anew. This
  * runs before any library has started, which would take as long again. */
@@ -26,7 +33,7 @@ static void shorten_waits(int argc, char **argv, char **environment)
 {
     environ = environment;
     if (argc < 2 || strcmp(argv[1], "project") != 0) return;
-    if (getenv("OMP_WAIT_POLICY") || getenv("GOMP_SPINCOUNT")) return;
+    if (getenv("OMP_WAIT_POLICY") || getenv("GOMP_SPINCOUNT") || is_hosted()) return;
     if (setenv("GOMP_SPINCOUNT", "1000", 0) == 0) execv((const char *)getauxval(AT_EXECFN), argv);
 }
 __attribute__((section(".preinit_array"), used)) static __typeof__(&shorten_waits) at_start =

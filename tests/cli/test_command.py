@@ -110,6 +110,19 @@ class Project(CommandTest):
         self.assertEqual(last_spin_count(), "1000")
         self.assertEqual(last_spin_count(GOMP_SPINCOUNT="7"), "7")
 
+    def test_valgrind_or_a_loader_that_is_run_by_name_keeps_the_command(self):
+        def starts(*host, **settings):
+            inherited = {k: v for k, v in os.environ.items() if "OMP_" not in k}
+            environment = inherited | settings | {"LD_SHOW_AUXV": "1"}
+            arguments = [*host, COMMAND, "project", "--help"]
+            return subprocess.check_output(arguments, env=environment).count(b"AT_EXECFN")
+
+        with open(COMMAND, "rb") as program:
+            loader = re.search(rb"/[\w/-]*/ld-linux[\w.-]*", program.read(4096))[0]
+        self.assertEqual(starts(), 2)
+        self.assertEqual(starts(loader), 1)
+        self.assertEqual(starts(LD_PRELOAD=str(self.folder / "vgpreload_core.so")), 1)
+
     def test_a_full_disk_leaves_the_old_file(self):
         (self.folder / "f.gkyl").write_text("old")
         result = self.project(
