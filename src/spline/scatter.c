@@ -73,10 +73,28 @@ static void scatter_on_cpu(const sateen_spline_space *space, const sateen_scatte
     *job->outside = !inside;
 }
 
-static sateen_status check_doubles(sateen_context *ctx, const double *memory, int64_t count,
-                                   const char *name)
+/* An array that is NULL overlaps nothing. */
+static bool overlap(const double *a, int64_t a_count, const double *b, int64_t b_count)
 {
-    return sateen_check_memory(ctx, memory, (size_t)count * sizeof(double), name);
+    return a && b && (uintptr_t)a < (uintptr_t)b + b_count * sizeof *b &&
+           (uintptr_t)b < (uintptr_t)a + a_count * sizeof *a;
+}
+
+static sateen_status check_arrays(const sateen_vector *u, const sateen_scatter_job *job, int ndim)
+{
+    const int64_t count = job->count, coordinates = count * ndim;
+    SATEEN_TRY(
+        sateen_check_memory(u->space->ctx, job->points, coordinates * sizeof(double), "points"));
+    if (job->values) SATEEN_TRY(sateen_check_results(u, job->values, count, "values"));
+    if (job->gradients)
+        SATEEN_TRY(sateen_check_results(u, job->gradients, coordinates, "gradients"));
+    if (overlap(job->points, coordinates, job->values, count))
+        return sateen_fail(SATEEN_INVALID, "points and values overlap");
+    if (overlap(job->points, coordinates, job->gradients, coordinates))
+        return sateen_fail(SATEEN_INVALID, "points and gradients overlap");
+    if (overlap(job->values, count, job->gradients, coordinates))
+        return sateen_fail(SATEEN_INVALID, "values and gradients overlap");
+    return SATEEN_OK;
 }
 
 static sateen_status name_first_outside(const sateen_spline_space *space, int64_t count,
@@ -105,15 +123,11 @@ static sateen_status name_first_outside(const sateen_spline_space *space, int64_
 static sateen_status scatter(sateen_spline_space *space, sateen_vector *u, sateen_scatter_job *job)
 {
     sateen_context *ctx = space->ctx;
-    int ndim = space->grid.ndim;
     if (job->count < 0 || job->count > INT64_MAX / 32)
         return sateen_fail(SATEEN_INVALID, "count is %lld", (long long)job->count);
     SATEEN_TRY(sateen_fetch_coefficients(space, u));
     if (job->count == 0) return SATEEN_OK;
-    SATEEN_TRY(check_doubles(ctx, job->points, job->count * ndim, "points"));
-    if (job->values) SATEEN_TRY(check_doubles(ctx, job->values, job->count, "values"));
-    if (job->gradients)
-        SATEEN_TRY(check_doubles(ctx, job->gradients, job->count * ndim, "gradients"));
+    SATEEN_TRY(check_arrays(u, job, space->grid.ndim));
     job->coefficients = u->owned.data;
     for (int axis = 0; axis < SATEEN_AXES; axis++) {
         if (space->scatter_axes[axis].size == 0) SATEEN_TRY(prepare_axis(space, axis));

@@ -303,6 +303,15 @@ sateen_status sateen_fetch_coefficients(const sateen_spline_space *space, sateen
     return sateen_fetch_ghosts(u);
 }
 
+sateen_status sateen_check_results(const sateen_vector *u, double *results, int64_t count,
+                                   const char *name)
+{
+    SATEEN_TRY(sateen_check_memory(u->space->ctx, results, (size_t)count * sizeof *results, name));
+    const sateen_view row = sateen_view_dense(results, (int64_t[]){1, 1, count, 1, 1, 1}, 1);
+    if (!sateen_views_overlap(&u->view, &row)) return SATEEN_OK;
+    return sateen_fail(SATEEN_INVALID, "u and %s overlap", name);
+}
+
 sateen_status sateen_spline_check_same_cells(const sateen_spline_space *a,
                                              const sateen_spline_space *b)
 {

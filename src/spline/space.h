@@ -76,6 +76,10 @@ static inline sateen_status sateen_add_owned(double alpha, const sateen_vector *
 /* Checks that `u` holds coefficients of the space, and refreshes its ghosts. Collective. */
 sateen_status sateen_fetch_coefficients(const sateen_spline_space *space, sateen_vector *u);
 
+/* Checks that `count` results fit the context's memory at `results`, apart from the vector `u`. */
+sateen_status sateen_check_results(const sateen_vector *u, double *results, int64_t count,
+                                   const char *name);
+
 /* Fails, naming the direction, unless both exist and have the same context, cells and ranks. */
 sateen_status sateen_spline_check_same_cells(const sateen_spline_space *a,
                                              const sateen_spline_space *b);

@@ -300,7 +300,7 @@ static sateen_status evaluate_grid(sateen_spline_space *space, sateen_vector *u,
     SATEEN_TRY(count_grid_values(space->grid.ndim, lines, &count));
     SATEEN_TRY(sateen_fetch_coefficients(space, u));
     if (count == 0) return SATEEN_OK;
-    SATEEN_TRY(sateen_check_memory(space->ctx, values, (size_t)count * sizeof *values, "values"));
+    SATEEN_TRY(sateen_check_results(u, values, count, "values"));
     int first = sateen_first_axis(space);
     const sateen_spline_line unused = {.count = 1, .points = &(double){0}};
     grid_axis axes[SATEEN_AXES];

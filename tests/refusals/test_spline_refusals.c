@@ -36,6 +36,15 @@ static void evaluations(void **state)
     REFUSED("no direction 2", sateen_spline_space_basis(space, 2, 0, 0, &first, values));
     REFUSED("space is NULL", sateen_spline_evaluate(NULL, u, 1, x, values, NULL));
     REFUSED("count is -1", sateen_spline_evaluate(space, u, -1, x, values, NULL));
+    REFUSED("points and values overlap", sateen_spline_evaluate(space, u, 1, x, x + 1, NULL));
+    REFUSED("points and gradients overlap", sateen_spline_evaluate(space, u, 1, x, NULL, x));
+    REFUSED("values and gradients overlap",
+            sateen_spline_evaluate(space, u, 1, x, values + 1, values));
+    double *coefficients = sateen_vector_data(u);
+    const sateen_spline_line corner[] = {{1, x, 0}, {1, x, 0}};
+    REFUSED("u and values overlap", sateen_spline_evaluate(space, u, 1, x, coefficients, NULL));
+    REFUSED("u and gradients overlap", sateen_spline_evaluate(space, u, 1, x, NULL, coefficients));
+    REFUSED("u and values overlap", sateen_spline_evaluate_grid(space, u, corner, coefficients));
     const sateen_spline_line one_absent[] = {{1, x, 0}, {1, NULL, 0}};
     const sateen_spline_line endless[] = {{INT64_C(1) << 40, x, 0}, {INT64_C(1) << 40, x, 0}};
     REFUSED("space is NULL", sateen_spline_evaluate_grid(NULL, u, one_absent, values));
