@@ -176,8 +176,7 @@ static sateen_status check_arrays(sateen_context *ctx, const sateen_evaluation *
     size_t value_bytes = (size_t)(job->count * job->components) * sizeof(double);
     SATEEN_TRY(sateen_check_memory(ctx, job->points, point_bytes, "points"));
     SATEEN_TRY(sateen_check_memory(ctx, job->values, value_bytes, "values"));
-    uintptr_t points = (uintptr_t)job->points, values = (uintptr_t)job->values;
-    if (points < values + value_bytes && values < points + point_bytes)
+    if (sateen_memory_overlaps(job->points, point_bytes, job->values, value_bytes))
         return sateen_fail(SATEEN_INVALID, "points and values overlap");
     return SATEEN_OK;
 }

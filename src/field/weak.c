@@ -66,16 +66,20 @@ static sateen_status check_operand(sateen_context *ctx, const char *what, const 
     return sateen_box_check_inside(&out->range, "the range", &out->layout, what);
 }
 
+static size_t region_bytes(const sateen_region *region)
+{
+    return (size_t)(sateen_box_volume(&region->layout) * region->cell_values) * sizeof(double);
+}
+
 static bool clobbers(const sateen_region *out, const sateen_region *in)
 {
-    uintptr_t a = (uintptr_t)out->data, b = (uintptr_t)in->data;
     size_t index_bytes = (size_t)out->layout.ndim * sizeof(int64_t);
-    if (a == b && out->layout.ndim == in->layout.ndim && out->cell_values == in->cell_values &&
+    if (out->data == in->data && out->layout.ndim == in->layout.ndim &&
+        out->cell_values == in->cell_values &&
         memcmp(out->layout.begin, in->layout.begin, index_bytes) == 0 &&
         memcmp(out->layout.end, in->layout.end, index_bytes) == 0)
         return false;
-    return a < b + (size_t)(sateen_box_volume(&in->layout) * in->cell_values) * sizeof(double) &&
-           b < a + (size_t)(sateen_box_volume(&out->layout) * out->cell_values) * sizeof(double);
+    return sateen_memory_overlaps(out->data, region_bytes(out), in->data, region_bytes(in));
 }
 
 static sateen_status check_operands(const sateen_weak *plan, const char *factor_name,

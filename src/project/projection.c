@@ -167,19 +167,13 @@ static void find_strides(const cell_array *array, int64_t *strides)
     }
 }
 
-static bool overlaps(const cell_array *array, const double *data, int64_t bytes)
-{
-    uintptr_t begin = (uintptr_t)array->data, other = (uintptr_t)data;
-    return begin < other + (uintptr_t)bytes && other < begin + (uintptr_t)array->bytes;
-}
-
 static sateen_status check_inputs(const sateen_projection *plan, const cell_array *out,
                                   cell_array *values)
 {
     if (plan->takes_values) SATEEN_TRY(check_array(plan, values));
     if (!plan->takes_values && values->data)
         return sateen_fail(SATEEN_INVALID, "values are given, but the plan has a function");
-    if (overlaps(out, values->data, values->bytes))
+    if (sateen_memory_overlaps(out->data, out->bytes, values->data, values->bytes))
         return sateen_fail(SATEEN_INVALID, "out overlaps values");
     const sateen_graph *graph = &plan->problem.graph;
     if (!plan->skips_guards)
@@ -190,7 +184,7 @@ static sateen_status check_inputs(const sateen_projection *plan, const cell_arra
         int64_t bytes = array->length * (int64_t)sizeof(double);
         SATEEN_TRY(sateen_check_memory(plan->ctx, array->data, (size_t)bytes,
                                        "an array that the function reads"));
-        if (overlaps(out, array->data, bytes))
+        if (sateen_memory_overlaps(out->data, out->bytes, array->data, bytes))
             return sateen_fail(SATEEN_INVALID, "out overlaps an array that the function reads");
     }
     return SATEEN_OK;

@@ -40,6 +40,13 @@ void sateen_hold_failure(sateen_context *ctx, sateen_status status);
 sateen_status sateen_check_memory(sateen_context *ctx, const void *memory, size_t bytes,
                                   const char *what);
 
+/* Whether two runs of bytes share one. NULL overlaps nothing. */
+static inline bool sateen_memory_overlaps(const void *a, size_t a_bytes, const void *b,
+                                          size_t b_bytes)
+{
+    return a && b && (uintptr_t)a < (uintptr_t)b + b_bytes && (uintptr_t)b < (uintptr_t)a + a_bytes;
+}
+
 /* As sateen_alloc(), on the host whatever the device. Release with free(). */
 sateen_status sateen_host_alloc(size_t bytes, void **out);
 

@@ -73,26 +73,19 @@ static void scatter_on_cpu(const sateen_spline_space *space, const sateen_scatte
     *job->outside = !inside;
 }
 
-/* An array that is NULL overlaps nothing. */
-static bool overlap(const double *a, int64_t a_count, const double *b, int64_t b_count)
-{
-    return a && b && (uintptr_t)a < (uintptr_t)b + b_count * sizeof *b &&
-           (uintptr_t)b < (uintptr_t)a + a_count * sizeof *a;
-}
-
 static sateen_status check_arrays(const sateen_vector *u, const sateen_scatter_job *job, int ndim)
 {
     const int64_t count = job->count, coordinates = count * ndim;
-    SATEEN_TRY(
-        sateen_check_memory(u->space->ctx, job->points, coordinates * sizeof(double), "points"));
+    const size_t value_bytes = count * sizeof(double), point_bytes = coordinates * sizeof(double);
+    SATEEN_TRY(sateen_check_memory(u->space->ctx, job->points, point_bytes, "points"));
     if (job->values) SATEEN_TRY(sateen_check_results(u, job->values, count, "values"));
     if (job->gradients)
         SATEEN_TRY(sateen_check_results(u, job->gradients, coordinates, "gradients"));
-    if (overlap(job->points, coordinates, job->values, count))
+    if (sateen_memory_overlaps(job->points, point_bytes, job->values, value_bytes))
         return sateen_fail(SATEEN_INVALID, "points and values overlap");
-    if (overlap(job->points, coordinates, job->gradients, coordinates))
+    if (sateen_memory_overlaps(job->points, point_bytes, job->gradients, point_bytes))
         return sateen_fail(SATEEN_INVALID, "points and gradients overlap");
-    if (overlap(job->values, count, job->gradients, coordinates))
+    if (sateen_memory_overlaps(job->values, value_bytes, job->gradients, point_bytes))
         return sateen_fail(SATEEN_INVALID, "values and gradients overlap");
     return SATEEN_OK;
 }
